@@ -1,0 +1,1 @@
+"""What the framework derives from the results of any plugin."""

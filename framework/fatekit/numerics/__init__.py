@@ -1,0 +1,1 @@
+"""Mathematics on plain arrays that the framework and plugins share."""

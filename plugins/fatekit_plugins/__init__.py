@@ -1,0 +1,1 @@
+"""The built-in methods: one folder a kind, one module or small package a method."""
