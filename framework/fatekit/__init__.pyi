@@ -1,1 +1,13 @@
+from .declare.faults import PipelineError as PipelineError
+from .declare.steps import aligner as aligner
+from .declare.steps import estimator as estimator
+from .declare.steps import kernel as kernel
+from .declare.steps import preprocessor as preprocessor
+from .declare.steps import pseudotime as pseudotime
+from .declare.steps import solver as solver
+from .declare.steps import trajectory_builder as trajectory_builder
+from .declare.steps import trend_fitter as trend_fitter
+from .pipeline import Pipeline as Pipeline
 from .registry import Registry as Registry
+from .registry import register as register
+from .running.contexts import context as context

@@ -17,7 +17,9 @@ class Context:
     """The only source of randomness, derived from the seed and the step's name."""
 
     solver: Solver
+
     pseudotime: Pseudotime
+    """For builders and aligners, the pipeline's method; for other steps, the default one."""
 
     cluster_key: str | None = None
     """The obs column with the clusters, if there are any yet."""

@@ -35,5 +35,9 @@ def option(
                 raise OptionError(f"{field.name} must be at most {at_most}, not {number}.")
 
     bounds = {"minimum": at_least, "exclusiveMinimum": above, "maximum": at_most}
-    metadata = {"doc": doc, "bounds": {k: v for k, v in bounds.items() if v is not None}}
+    metadata = {
+        "doc": doc,
+        "bounds": {word: bound for word, bound in bounds.items() if bound is not None},
+        "check": check_bounds,
+    }
     return attrs.field(default=default, validator=check_bounds, metadata=metadata, kw_only=True)

@@ -35,6 +35,11 @@ class Method:
         """What must be in the data when this step runs."""
         return ()
 
+    @property
+    def files(self) -> tuple[str, ...]:
+        """The files that this step reads. They must exist, and the cache watches them."""
+        return ()
+
     def check(self, adata: AnnData) -> None:
         """Raise a `DataError` if the input, before any preprocessing, cannot work."""
 
