@@ -23,6 +23,7 @@ def shallow_copy(adata: AnnData) -> AnnData:
             obsp=dict(adata.obsp),
             varp=dict(adata.varp),
             layers={key: layer for key, layer in adata.layers.items() if key is not None},
+            raw=adata.raw,
         )
 
 

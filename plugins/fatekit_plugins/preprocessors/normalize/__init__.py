@@ -1,0 +1,68 @@
+"""From counts to log-normalised expression."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+import attrs
+
+import fatekit_spec as spec
+from fatekit_spec import keys, option
+
+from ...citations import SCANPY
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+
+@attrs.frozen
+class Normalize(spec.Preprocessor):
+    """Drop empty cells, normalise and log the counts, and flag the variable genes.
+
+    Steps that the data has been through are not repeated. Every gene is kept, and so are the
+    counts, in the layer `counts`. If X is missing or scaled, counts or log values are taken from
+    the layer `counts`, from `.raw` or from the layer `spliced`.
+    """
+
+    name = "normalize"
+    citations = (SCANPY,)
+
+    layer: str | None = option(None, "The layer to start from, or 'raw' for `.raw`. Default: X.")
+    scale: Literal["counts", "normalized", "log"] | None = option(
+        None, "What the values are. Default: told from the values."
+    )
+    min_genes: int | None = option(
+        None,
+        "Drop cells with fewer detected genes. Default: drop cells without counts, "
+        "unless the input has a graph.",
+        at_least=0,
+    )
+    n_top_genes: int | None = option(
+        None, "The most genes to flag as variable. Default: the input's flags, or 2000.", at_least=2
+    )
+
+    @property
+    def provides(self) -> tuple[str, ...]:
+        return ("X", f"var/{keys.VARIABLE}")
+
+    def check(self, adata: AnnData) -> None:
+        from ._steps import sources
+
+        sources(adata, self.layer)
+
+    def run(self, adata: AnnData, context: spec.Context) -> AnnData:
+        from ._steps import choose_source, drop_cells, flag_variable_genes, log_expression
+
+        source = choose_source(adata, self.layer, self.scale, context)
+        result = spec.shallow_copy(adata)
+        if source.name != "X" or source.scale in ("counts", "normalized"):
+            log_expression(result, source)
+        if self.min_genes is not None:
+            result = drop_cells(result, self.min_genes, context)
+        elif source.scale == "counts" and keys.GRAPH not in adata.obsp:
+            result = drop_cells(result, 1, context)
+        if self.n_top_genes is not None or keys.VARIABLE not in adata.var:
+            result.var[keys.VARIABLE] = flag_variable_genes(
+                result, source.scale, self.n_top_genes or 2000
+            )
+        return result

@@ -1,0 +1,138 @@
+"""The steps of `normalize`."""
+
+import attrs
+import numpy as np
+from anndata import AnnData
+
+import fatekit_spec as spec
+from fatekit.numerics.expression import (
+    Scale,
+    by_rows,
+    cell_totals,
+    depth_factors,
+    expression_scale,
+    log_normalize,
+    stored_values,
+)
+from fatekit_spec import keys
+
+from .._genes import MIN_SHARED_COUNTS, detections, most_dispersed, most_varying, shared_counts
+from .._inputs import require_finite
+
+_MIN_CELLS = 3
+_ENOUGH_GENES = 50
+
+
+@attrs.frozen(eq=False)
+class Source:
+    """The matrix that expression is taken from. That of `.raw` may hold further genes."""
+
+    name: str
+    matrix: spec.Matrix
+    scale: Scale
+
+
+def sources(adata: AnnData, layer: str | None) -> dict[str, spec.Matrix]:
+    """Return the matrices that may hold the expression, best first."""
+    if not adata.n_obs or not adata.n_vars:
+        raise spec.DataError(f"The data has {adata.n_obs} cells and {adata.n_vars} genes.")
+    offered = {name: matrix for name, matrix in adata.layers.items() if name is not None}
+    if adata.raw is not None and _genes_in_raw(adata) is not None:
+        offered["raw"] = adata.raw.X
+    elif adata.raw is not None and layer == "raw" and layer not in offered:
+        raise spec.DataError(
+            "`.raw` lacks some genes of the data, or repeats their names. "
+            "Pass `adata.raw.to_adata()` as the input."
+        )
+    if layer is not None:
+        if layer not in offered:
+            raise spec.DataError(spec.unknown("layer", layer, offered))
+        return {layer: offered[layer]}
+    offered["X"] = adata.X
+    usual = ("X", keys.COUNTS, "raw", "spliced")
+    if found := {name: offered[name] for name in usual if offered.get(name) is not None}:
+        return found
+    raise spec.DataError("The data has no X. Put counts there, or name their layer with `layer`.")
+
+
+def _genes_in_raw(adata: AnnData) -> spec.Array | slice | None:
+    """Return the columns of `.raw` that hold the data's genes, if it has them all."""
+    names = adata.raw.var_names
+    if names.equals(adata.var_names):
+        return slice(None)
+    if not names.is_unique or not adata.var_names.isin(names).all():
+        return None
+    return np.asarray(names.get_indexer(adata.var_names))
+
+
+def choose_source(
+    adata: AnnData, layer: str | None, scale: Scale | None, context: spec.Context
+) -> Source:
+    """Return the first source that is not scaled, or else the first."""
+    scaled = []
+    for name, matrix in sources(adata, layer).items():
+        require_finite(matrix, "X" if name == "X" else f"The layer {name!r}", adata)
+        source = Source(name, matrix, scale or expression_scale(matrix))
+        if source.scale in ("counts", "normalized") and stored_values(matrix).min(initial=0) < 0:
+            raise spec.DataError(
+                f"{name} should hold {source.scale} values, but some are negative."
+            )
+        if source.scale != "scaled":
+            if scaled:
+                context.warn(f"X is scaled or centred, so expression is taken from {name!r}.")
+            return source
+        scaled.append(source)
+    return scaled[0]
+
+
+def log_expression(adata: AnnData, source: Source) -> None:
+    """Put the source into X on a log scale, and keep it if it holds counts."""
+    matrix = source.matrix
+    if source.name == "raw" and not isinstance(genes := _genes_in_raw(adata), slice | None):
+        matrix = matrix[:, genes]
+    if source.scale == "counts":
+        adata.layers.setdefault(keys.COUNTS, matrix)
+        matrix = log_normalize(matrix, depth_factors(source.matrix))
+    elif source.scale == "normalized":
+        matrix = log_normalize(matrix, np.ones(adata.n_obs, np.float32))
+    # Some versions of anndata would write into the array that X shares with the input.
+    adata.X = None
+    adata.X = by_rows(matrix)
+
+
+def drop_cells(adata: AnnData, min_genes: int, context: spec.Context) -> AnnData:
+    """Return the cells with `min_genes` detected genes, without a graph that included others."""
+    # Totals are much cheaper than counting, and tell empty cells just as well.
+    is_plain = min_genes == 1 and stored_values(adata.X).min(initial=0) >= 0
+    keep = cell_totals(adata.X) > 0 if is_plain else detections(adata.X, axis=1) >= min_genes
+    if keep.all():
+        return adata
+    reason = "no counts" if min_genes == 1 else f"fewer than {min_genes} detected genes"
+    if not keep.any():
+        raise spec.DataError(f"Every cell has {reason}. Check the input, and `min_genes`.")
+    context.warn(
+        f"{np.count_nonzero(~keep)} of {adata.n_obs} cells have {reason} and get no results: "
+        f"{spec.sample_of(adata.obs_names[~keep])}."
+    )
+    for key in (keys.GRAPH, keys.DISTANCES):
+        adata.obsp.pop(key, None)
+    return adata[keep].copy()
+
+
+def flag_variable_genes(adata: AnnData, scale: Scale, count: int) -> spec.Array:
+    """Flag at most `count` genes. Log values of no more genes than that were already selected."""
+    genes = np.arange(adata.n_vars)
+    if scale == "scaled":
+        genes = most_varying(adata.X, genes, count)
+    elif scale != "log" or adata.n_vars > count:
+        genes = most_dispersed(adata.X, _well_measured_genes(adata), count)
+    return np.isin(np.arange(adata.n_vars), genes)
+
+
+def _well_measured_genes(adata: AnnData) -> spec.Array:
+    """Apply scVelo's filter if it leaves enough genes, so that the variable ones have velocities."""
+    if "spliced" in adata.layers and "unspliced" in adata.layers:
+        shared = shared_counts(adata.layers["spliced"], adata.layers["unspliced"])
+        if len(genes := np.flatnonzero(shared >= MIN_SHARED_COUNTS)) >= _ENOUGH_GENES:
+            return genes
+    return np.flatnonzero(detections(adata.X, axis=0) >= min(_MIN_CELLS, adata.n_obs))
