@@ -11,3 +11,14 @@ from .pipeline import Pipeline as Pipeline
 from .registry import Registry as Registry
 from .registry import register as register
 from .running.contexts import context as context
+from .analyses.flow import project as project
+from .analyses.flow import random_walks as random_walks
+from .demo import demo_data as demo_data
+from .io import read_data as read_data
+from .numerics.compiled import limit_threads as limit_threads
+from .results import MultiResult as MultiResult
+from .results import Result as Result
+from .results import read as read
+from .running.alone import drivers as drivers
+from .running.alone import fates as fates
+from .running.cache import Cache as Cache

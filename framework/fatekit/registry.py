@@ -131,6 +131,15 @@ class Registry:
     def matching(self, kind: str, name: str) -> list[Entry]:
         return [e for e in self.of_kind(kind) if name in (e.cls.name, e.qualified_name)]
 
+    def called(self, name: str) -> list[Entry]:
+        """Return the plugins of any kind called `name`, `kind.name` or `package:name`."""
+        kind, _, rest = name.partition(".")
+        kinds, wanted = ([kind], rest) if kind in KINDS else (list(KINDS), name)
+        if found := [entry for kind in kinds for entry in self.matching(kind, wanted)]:
+            return found
+        missing = unknown("plugin", name, dict.fromkeys(entry.cls.name for entry in self.entries))
+        raise OptionError(" ".join([missing, *map(str, self.failures)]))
+
     def spelling(self, entry: Entry) -> str:
         """Return the plain name of a plugin, or the qualified one where that is ambiguous."""
         rivals = [e for e in self.matching(entry.cls.kind, entry.cls.name) if e != entry]

@@ -43,3 +43,6 @@ from .states import States as States
 from .trajectory import Trajectory as Trajectory
 from .trends import Observations as Observations
 from .trends import Trends as Trends
+from .alignment import Warping as Warping
+from .benchmark import InputOutcome as InputOutcome
+from .benchmark import InputTruth as InputTruth

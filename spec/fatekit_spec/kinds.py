@@ -6,6 +6,8 @@ No method may modify its arguments.
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from .plugin import Plugin
@@ -78,6 +80,14 @@ class Solver(Plugin):
     @abstractmethod
     def solve(self, matrix: Sparse, rhs: Array, context: Context) -> Array:
         """Return X with (I - matrix) X = rhs, for substochastic `matrix` and 2-D `rhs`."""
+
+    @contextmanager
+    def session(self) -> Iterator[bool]:
+        """Wrap a whole run, and yield whether this process is the one that runs the pipeline.
+
+        A solver that spans several processes keeps the others serving here until the run ends.
+        """
+        yield True
 
 
 class Pseudotime(Plugin):

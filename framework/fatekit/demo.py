@@ -1,0 +1,13 @@
+"""The small simulated data set of `fatekit demo` and of the manual's examples."""
+
+from anndata import AnnData
+
+from .declare.plan import defaults
+from .registry import installed
+from .running.contexts import context
+
+
+def demo_data(seed: int = 0) -> AnnData:
+    """Simulate raw spliced and unspliced counts of one progenitor and three fates."""
+    simulator = installed().find("dataset", defaults()["dataset"]["use"]).cls()
+    return simulator.run(None, context(seed)).inputs[0]  # type: ignore[attr-defined]
