@@ -34,7 +34,7 @@ class Preprocessor(Plugin):
 
     @property
     def provides(self) -> tuple[str, ...]:
-        """The slots that the returned data is sure to fill."""
+        """The slots that it fills, unless the data has what they would hold."""
         return ()
 
     @abstractmethod

@@ -12,7 +12,6 @@ import fatekit_spec as spec
 from fatekit.declare.plan import Task
 from fatekit_spec import Chain, Context, FatekitError, InvalidResultError, PluginError, keys
 from fatekit_spec.errors import require
-from fatekit_spec.needs import slots_of
 
 RESULT_TYPES = {
     "kernel": "Chain",
@@ -42,7 +41,7 @@ def call(task: Task, *arguments: Any, context: Context) -> Any:
     with blame(task):
         result = task.method.run(*arguments, context)
         if task.kind == "preprocessor":
-            _check_prepared(result, arguments[0], task.method.provides)
+            _check_prepared(result, arguments[0])
         elif task.kind == "pseudotime":
             result = _as_pseudotime(result, arguments[0])
         elif task.kind in RESULT_TYPES:
@@ -71,15 +70,13 @@ def _cells_of(value: Any) -> pd.Index | None:
     return value.groups.index if isinstance(value, spec.Trajectory) else None
 
 
-def _check_prepared(result: AnnData, given: AnnData, provides: Sequence[str]) -> None:
+def _check_prepared(result: AnnData, given: AnnData) -> None:
     _check_type(result, AnnData)
     require(result.var_names.equals(given.var_names), "it dropped or reordered genes")
     if not result.obs_names.equals(given.obs_names):
         positions = given.obs_names.get_indexer(result.obs_names)
         in_order = len(positions) and (np.diff(positions, prepend=-1) > 0).all()
         require(in_order, "it added or reordered cells, or dropped them all")
-    missing = set(provides) - slots_of(result)
-    require(not missing, f"it promised {spec.sample_of(missing)}")
 
 
 def _as_pseudotime(result: Any, adata: AnnData) -> pd.Series:

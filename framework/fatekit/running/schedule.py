@@ -18,12 +18,12 @@ def schedule(plan: Plan, adata: AnnData) -> list[Task]:
     """Return the steps that the wanted outputs need, or say why this input cannot give them."""
     tasks = _without_idle_preprocessors(_in_order(plan))
     try:
-        tasks = _with_needs_met(tasks, adata)
+        tasks = with_needs_met(tasks, adata)
     except DataError as error:
         if not _maps_fates_only_for_root(plan):
             raise
         # If the tree's own needs are not met either, that is the error to show.
-        _with_needs_met([t for t in tasks if t.kind not in ("kernel", "estimator")], adata)
+        with_needs_met([t for t in tasks if t.kind not in ("kernel", "estimator")], adata)
         raise DataError(
             "Nothing in the data gives the trajectory a direction. Set trajectory_builder.root "
             f"to a cluster, a cell or a marker gene. (Velocities would give one. {error})"
@@ -97,7 +97,7 @@ def _is_on_demand(task: Task) -> bool:
     return task.kind == "preprocessor" and task.keys.on_demand
 
 
-def _with_needs_met(tasks: list[Task], adata: AnnData) -> list[Task]:
+def with_needs_met(tasks: list[Task], adata: AnnData) -> list[Task]:
     """Drop the on-demand steps that cannot run, and refuse if any other cannot."""
     present = needs.slots_of(adata)
     obstacles: dict[str, str] = {}

@@ -20,7 +20,7 @@ from fatekit_spec import Array, Chain, Context, DataError, States, keys, shallow
 from .calls import call, weighted_sum
 from .executor import Executor, identity
 from .inputs import cluster_key_of, clusters_of
-from .schedule import root_for
+from .schedule import root_for, with_needs_met
 
 
 @attrs.define
@@ -42,6 +42,7 @@ class Stages:
     def _step(
         self, task: Task, compute: Callable[[Context], Any], *depends_on: Any
     ) -> tuple[Any, str]:
+        with_needs_met([task], self.data)  # an earlier step may not have kept its promise
         return self.executor.run(
             task,
             compute,
