@@ -3,7 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
@@ -29,9 +29,16 @@ class Store(Protocol):
 
 @attrs.frozen
 class Memory:
-    """The steps of one run. It can draw on those of the run that it revises."""
+    """The steps of one run, for revising it."""
+
+    inputs: list[str]
+    """What stands for each input in the keys."""
 
     values: dict[str, Any] = attrs.Factory(dict)
+
+    def keep_only(self, keys: Collection[str]) -> None:
+        for key in self.values.keys() - keys:
+            del self.values[key]
 
     def get(self, key: str, known: Mapping[str, Any]) -> Any | None:
         return self.values.get(key)

@@ -44,6 +44,7 @@ class Executor:
     watcher: Watcher = log_steps
     steps: list[StepRecord] = attrs.Factory(list)
     notes: list[str] = attrs.Factory(list)
+    keys: set[str] = attrs.Factory(set)
     tasks: list[Task] = attrs.Factory(list)
     """Every plugin and analysis that had a part in the result."""
 
@@ -79,6 +80,7 @@ class Executor:
         for caution in cautions:
             self.warn(caution, number)
         self.steps.append(StepRecord(task.kind, task.name, seconds, number, cached=bool(stored)))
+        self.keys.add(key)
         self.tasks.append(task)
         return value, key
 

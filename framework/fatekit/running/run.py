@@ -32,9 +32,12 @@ def run(
 ) -> Result | MultiResult:
     """Run `pipeline`, reusing the steps in the `cache` and those of an `earlier` run."""
     plans = pipeline.plans(len(inputs))
-    memory = Memory()
     lasting = [Cache()] if cache is True else [cache] if cache else []
-    executor = Executor([memory, *filter(None, [earlier]), *lasting], watcher)
+    if earlier:
+        memory = Memory(earlier.inputs, dict(earlier.values))
+    else:  # within one process an input is known by its place, which spares reading it all
+        memory = Memory([given.digest if lasting else str(i) for i, given in enumerate(inputs)])
+    executor = Executor([memory, *lasting], watcher)
     timer = default_task("pseudotime", pipeline.registry)
     context = new_context(solver=plans[0]["solver"].method, pseudotime=timer.method)
 
@@ -46,8 +49,7 @@ def run(
             schedules.append(schedule(plan, data))
         except DataError as error:
             raise DataError(f"Input {number}: {error}") if number else error from None
-        # Within one process an input is known by its place, which spares reading it all.
-        key = [given.digest if lasting else position, plan.settings.cluster_key]
+        key = [memory.inputs[position], plan.settings.cluster_key]
         all_stages.append(Stages(plan, executor, context, data, {"data": key}, number))
     for task in plans[0].all("alignment"):
         for checked in (task, *plans[0].all("aligner")):
@@ -58,6 +60,7 @@ def run(
     for stages, tasks in zip(all_stages, schedules, strict=True):
         stages.run(tasks)
     alignment = _align(plans[0], all_stages, context) if plans[0].get("alignment") else None
+    memory.keep_only(executor.keys)
 
     used = [*executor.tasks, plans[0]["solver"]]
     record = Record(

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import anndata
 import attrs
 
 from fatekit.running.record import Record
@@ -53,7 +54,8 @@ def save(whole: Result | MultiResult, folder: Path, *, report: bool) -> None:
             annotate(
                 adata, result, None, alignment=whole.alignment if result is results[0] else None
             )
-            adata.write_h5ad(stage / f"result{suffix}.h5ad")
+            with anndata.settings.override(allow_write_nullable_strings=True):
+                adata.write_h5ad(stage / f"result{suffix}.h5ad")
             tables |= {f"{name}{suffix}": table for name, table in result.tables().items()}
         for name, table in tables.items():
             write_csv(table, stage / f"{name}.csv")
