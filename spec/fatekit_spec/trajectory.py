@@ -25,8 +25,8 @@ class Trajectory:
     def __attrs_post_init__(self) -> None:
         require(isinstance(self.groups.dtype, pd.CategoricalDtype), "groups must be a categorical")
         require(all(isinstance(node, str) for node in self.parents), "nodes must be strings")
-        strays = set(self.groups.cat.categories) ^ set(self.parents)
-        require(not strays, f"{sample_of(strays)} must be both groups and nodes of the tree")
+        strays = set(self.groups.dropna().unique()) ^ set(self.parents)
+        require(not strays, f"{sample_of(strays)} must be nodes of the tree, and have cells")
         require(list(self.parents.values()).count(None) == 1, "the tree needs exactly one root")
         adrift = set(self.parents) - set(self.nodes)
         require(not adrift, f"{sample_of(adrift)} do not descend from the root")
@@ -67,7 +67,7 @@ class Trajectory:
     @property
     def codes(self) -> Array:
         """For each cell, the position of its node in `nodes`; -1 if it has none."""
-        return self.groups.cat.reorder_categories(list(self.nodes)).cat.codes.to_numpy(np.intp)
+        return self.groups.cat.set_categories(list(self.nodes)).cat.codes.to_numpy(np.intp)
 
     def children(self, node: str | None) -> tuple[str, ...]:
         return tuple(sorted(child for child, parent in self.parents.items() if parent == node))

@@ -65,7 +65,8 @@ def _total(
     sums = np.zeros((n_groups, n_genes))
     squares, detected = np.zeros(n_genes), np.zeros(n_genes)
     for cell in range(start, stop):
-        if (group := codes[cell]) >= 0:
+        group = codes[cell]
+        if group >= 0:
             for entry in range(indptr[cell], indptr[cell + 1]):
                 gene, value = indices[entry], np.float64(values[entry])
                 sums[group, gene] += value

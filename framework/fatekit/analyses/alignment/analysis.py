@@ -81,9 +81,11 @@ class AlignmentAnalysis(spec.Method):
             alignment = align(first, second, first_only=i != reference)
             distances[i, j] = distances[j, i] = alignment.normalized_distance
             if i == reference:
-                if not alignment.matches:
+                if len(alignment.matches) < min(
+                    2, len(first.trajectory.nodes), len(second.trajectory.nodes)
+                ):
                     context.warn(
-                        f"No cluster of input {i + 1} matches one of input {j + 1}. Check the "
+                        f"Inputs {i + 1} and {j + 1} share no path of two clusters. Check the "
                         "roots and the gene names, or raise the aligner's gap cost."
                     )
                 support = self._support(align, first, second, alignment, context.rng)

@@ -5,6 +5,7 @@ from typing import Self
 import attrs
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 
 import fatekit_spec as spec
 from fatekit_spec import Array, keys
@@ -42,11 +43,18 @@ class Clock:
         times[cells] = self.overall[cells]
         if self.context and len(nodes) > 1 and len(cells) < adata.n_obs:
             roots = np.searchsorted(cells, tree.positions(nodes[0]))
-            own = self.context.pseudotime.run(adata[cells], roots, self.context)
+            own = self.context.pseudotime.run(_subset(adata, cells), roots, self.context)
             # Cells that only other lineages connect to the root keep their overall time.
             reached, own = cells[np.isfinite(own)], own[np.isfinite(own)]
             times[reached] = np.sort(times[reached])[np.searchsorted(np.sort(own), own)]
         return pd.Series(times, adata.obs_names)
+
+
+def _subset(adata: AnnData, cells: Array) -> AnnData:
+    subset = spec.shallow_copy(adata[cells])
+    # With this record, a graph that was cut on purpose would be taken for a stale one.
+    subset.uns.pop("neighbors", None)
+    return subset
 
 
 def _across_gaps(side: spec.Side, quiet: spec.Context, context: spec.Context) -> Array:

@@ -51,9 +51,13 @@ class TreeAlignment(spec.Aligner):
         from ._costs import spearman_costs, standardized_costs
         from ._labelled import align_trees
 
+        gap = self.gap_cost or DEFAULT_GAP_COSTS[self.cost]
         if self.cost == "spearman":
             costs = spearman_costs(first, second)
         else:
             costs = standardized_costs(first, second, partial=self.local)
-        gap = self.gap_cost or DEFAULT_GAP_COSTS[self.cost]
+        if self.cost == "standardized" and not self.local:
+            # Progenitors lie near the centre of their data, where correlations say little. So the
+            # roots, which were named as counterparts, match unless one has a better partner.
+            costs[0, 0] = min(costs[0, 0], 1.99 * gap)
         return align_trees(first.trajectory, second.trajectory, costs, gap, local=self.local)

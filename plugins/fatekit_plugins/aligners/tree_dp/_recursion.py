@@ -15,6 +15,9 @@ from fatekit_spec import Array
 MAX_TABLE_ENTRIES = 2**25
 MAX_STEPS = 1e10
 
+TIE = 1e-13
+"""Costs this close are equal. Small subsets are tried first, so no gap adopts more than it must."""
+
 GAP = -1
 MATCH, GAP_FIRST, GAP_SECOND, DROP_FIRST = range(4)
 
@@ -164,13 +167,13 @@ def _fill(  # noqa: C901 (one compiled loop: calls that pass arrays would triple
                 others, below_p = a ^ own, starts1[p + 1] - 1
                 for b in range(1 << degrees2[j]):
                     best, move = drop * sizes1[p] + values[row + others, column + b], DROP_FIRST
-                    subset = b if degrees1[p] else 0
+                    subset = b & -b if degrees1[p] else 0
                     while subset:  # p faces a gap, and adopts a subset of b.
                         rest = values[row + others, column + (b ^ subset)]
                         cost = gap + values[below_p, column + subset] + rest
-                        if cost < best:
+                        if cost < best - TIE:
                             best, move = cost, GAP_FIRST | subset << 7
-                        subset = (subset - 1) & b
+                        subset = (subset - b) & b
                     for k in range(degrees2[j]):
                         if not b >> k & 1:
                             continue
@@ -178,13 +181,13 @@ def _fill(  # noqa: C901 (one compiled loop: calls that pass arrays would triple
                         without_q, below_q = column + (b ^ 1 << k), starts2[q + 1] - 1
                         rest = values[row + others, without_q]
                         cost = costs[p, q] + values[below_p, below_q] + rest
-                        if cost < best:
+                        if cost < best - TIE:
                             best, move = cost, MATCH | k << 2
-                        subset = a if degrees2[q] else 0
+                        subset = own if degrees2[q] else 0
                         while subset:  # q faces a gap, and adopts p and a subset of the others.
                             rest = values[row + (a ^ subset), without_q]
                             cost = gap + values[row + subset, below_q] + rest
-                            if cost < best:
+                            if cost < best - TIE:
                                 best, move = cost, GAP_SECOND | k << 2 | subset << 7
-                            subset = 0 if subset == own else (subset - own - 1) & others | own
+                            subset = 0 if subset == a else (subset - a) & others | own
                     values[row + a, column + b], moves[row + a, column + b] = best, move

@@ -8,7 +8,7 @@ import scipy.sparse
 import fatekit_spec as spec
 from fatekit_spec import Array, Sparse
 
-FORK_CONTACT = 0.4
+FORK_CONTACT = 0.2
 """A cluster is its parent's sister if it touches their forebear this strongly, in proportion."""
 
 STRAY_CONTACT = 0.1
