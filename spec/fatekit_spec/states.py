@@ -16,14 +16,17 @@ CORE_SIZE = 30
 def core_cells(memberships: pd.DataFrame, size: int = CORE_SIZE) -> pd.Series:
     """Label the `size` most confident cells of each state, among those that it leads in.
 
-    A state that leads in no cell takes its single best cell, so none is empty.
+    A state that leads in no cell takes its single best cell, so none is empty. Ties go by the
+    cells' names, so neither their order nor rounding errors matter.
     """
-    values = memberships.to_numpy()
+    values = memberships.to_numpy().round(6)
     leader = values.argmax(axis=1)
     codes = np.full(len(values), -1)
     for state in range(values.shape[1]):
         own = np.flatnonzero(leader == state)
-        codes[own[np.argsort(-values[own, state], kind="stable")[:size]]] = state
+        confidence = pd.Series(values[own, state]).nlargest(size, keep="all")
+        best = own[confidence.index]
+        codes[best[np.lexsort((memberships.index[best], -confidence))[:size]]] = state
     for state in np.setdiff1d(np.arange(values.shape[1]), codes):
         is_spare = (codes < 0) | (np.bincount(codes + 1)[codes + 1] > 1)
         codes[np.where(is_spare, values[:, state], -np.inf).argmax()] = state

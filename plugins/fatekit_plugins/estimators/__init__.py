@@ -2,9 +2,11 @@
 
 from fatekit_spec import Estimator, hookimpl
 
+from .cflare import CFLARE
 from .gpcca import GPCCA
+from .pygpcca import PyGPCCA
 
 
 @hookimpl
 def fatekit_estimators() -> list[type[Estimator]]:
-    return [GPCCA]
+    return [GPCCA, CFLARE, PyGPCCA]

@@ -2,53 +2,71 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 import attrs
 
 import fatekit_spec as spec
 from fatekit_spec import option
 
-from ..citations import CELLRANK, GPCCA as GPCCA_PAPER
+from .. import citations
+
+MOST_STATES = 60
 
 
 @attrs.frozen
 class GPCCA(spec.Estimator):
-    """Fuzzy macrostates from the leading Schur vectors of the chain."""
+    """Fuzzy macrostates from the leading Schur vectors of the chain.
+
+    By default the chain is first surveyed for its origins and its dead ends. The number of
+    states is the smallest that gives each of these a state, and they decide the roles.
+    """
 
     name = "gpcca"
-    citations = (GPCCA_PAPER, CELLRANK)
+    citations = (citations.GPCCA, citations.CELLRANK)
 
-    n_states: int | None = option(None, "The number of macrostates.", at_least=2)
+    n_states: int | tuple[int, ...] | None = option(
+        None,
+        "The number of macrostates, or the least and the most to choose from. "
+        "Default: chosen from the data.",
+        at_least=1,
+        at_most=MOST_STATES,
+    )
+    n_states_rule: Literal["ends", "eigengap", "min_chi", "crispness"] = option(
+        "ends",
+        "How to choose the number: the fewest that give every start and end a state, the widest "
+        "gap in the spectrum, the least negative first guess, or the crispest memberships.",
+    )
+    terminal_rule: Literal["ends", "stability"] = option(
+        "ends", "Terminal states lie in the chain's late dead ends, or reach `min_stability`."
+    )
+    min_stability: float = option(
+        0.96, "The least chance of staying put, for the 'stability' rule.", at_least=0, at_most=1
+    )
+    initial_rule: Literal["flow", "stationary"] = option(
+        "flow", "Initial states lie farthest upstream, or have the least stationary probability."
+    )
+    n_initial: int | None = option(
+        None, "The number of initial states. Default: one for each source of the flow.", at_least=0
+    )
+    n_cells: int = option(30, "The number of cells that represent a state.", at_least=1)
+    which: Literal["real", "modulus"] = option(
+        "real", "Sort eigenvalues by real part, or by modulus to find cycles too."
+    )
+    weighting: Literal["uniform", "stationary"] | dict[str, float] = option(
+        "uniform",
+        "How much each cell counts: equally, by its stationary probability, or by a table from "
+        "cell names to positive weights.",
+    )
+
+    def __attrs_post_init__(self) -> None:
+        bounds = self.n_states
+        if isinstance(bounds, tuple) and (len(bounds) != 2 or bounds[0] > bounds[1]):
+            raise spec.OptionError(
+                f"n_states must be a number or [least, most], not {list(bounds)}."
+            )
 
     def run(self, chain: spec.Chain, context: spec.Context) -> spec.States:
-        import numpy as np
-        import pandas as pd
+        from ._macrostates import find_macrostates
 
-        from ._memberships import crispness, feasible, simplex_vertices, weighted_basis
-
-        schur = context.solver.schur(chain.matrix, self.n_states or 8, "real", context)
-        basis = weighted_basis(schur.vectors, np.full(len(chain.cells), 1 / len(chain.cells)))
-        rotation = feasible(np.linalg.inv(basis[simplex_vertices(basis)]), basis)
-        chi = (basis @ rotation).clip(0)
-        flow = chi.T @ (chain.matrix @ chi)
-        coarse = np.linalg.solve(chi.T @ chi, flow)
-        values, vectors = np.linalg.eig(coarse.T)
-        stationary = vectors[:, values.real.argmax()].real
-        names = pd.Index([str(state) for state in range(chi.shape[1])])
-        evidence = pd.DataFrame(
-            {
-                "stability": coarse.diagonal(),
-                "stationary": stationary / stationary.sum(),
-                "weight": rotation[0],
-            },
-            index=names,
-        )
-        gain = flow.sum(axis=0) - flow.sum(axis=1)
-        return spec.States(
-            memberships=pd.DataFrame(chi, chain.cells, names),
-            terminal=names[gain > 0],
-            initial=[names[gain.argmin()]],
-            evidence=evidence,
-            coarse=pd.DataFrame(coarse, names, names),
-            eigenvalues=schur.eigenvalues,
-            details={"crispness": crispness(rotation)},
-        )
+        return find_macrostates(chain, self, context)

@@ -1,0 +1,133 @@
+"""Where the process that a chain describes starts and ends, whatever the number of macrostates."""
+
+from collections.abc import Iterable
+
+import attrs
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+import fatekit_spec as spec
+from fatekit_spec import Array, Sparse
+
+from ._landscape import Landscape
+from ._lumping import lump
+from .gpcca import MOST_STATES
+
+_MOST_GROUPS = 1500
+# A smaller difference in potential can come from uneven sampling alone.
+_CLEAR_RISE = 1.0
+# Places within this share of the whole rise are equally late.
+_SAME_STAGE = 0.15
+# Cells represent an end if they lie this deep in it on average.
+_DEEP_ENOUGH = 0.3
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Ends:
+    """The places where walks start and stop. For a backward chain they stop at the origin."""
+
+    groups: Array
+    """The group of each cell."""
+
+    potential: Array
+    """For each group, how far along the walks it lies; 0 where its component starts."""
+
+    depths: Array
+    """Ends x groups: 1 at the heart of an end, falling to 0 outside it."""
+
+    is_terminal: Array
+    """For each end, whether walks stop there rather than start."""
+
+    n_closed: int
+    """The number of sets of cells that no walk leaves."""
+
+    @property
+    def has_direction(self) -> bool:
+        return bool(self.potential.max() > _CLEAR_RISE)
+
+    def depths_of(self, cores: Iterable[Array]) -> Array:
+        """Return ends x sets of cells: how deep each set lies in each end."""
+        return np.column_stack([self.depths[:, self.groups[core]].mean(axis=1) for core in cores])
+
+    def match(self, cores: Iterable[Array]) -> Array:
+        """Return for each end the set of cells that lies deepest in it; -1 if none lies in it."""
+        depths = self.depths_of(cores)
+        return np.where(depths.max(axis=1) >= _DEEP_ENOUGH, depths.argmax(axis=1), -1)
+
+
+def find_ends(chain: spec.Chain) -> Ends:
+    """Survey each connected component of the chain."""
+    groups, flow = lump(chain.matrix, _MOST_GROUPS)
+    closed = _closed_classes(flow)
+    potential = np.zeros(flow.shape[0])
+    starts: list[Array] = []
+    stops: list[Array] = []
+    count, components = connected_components(flow)
+    for nodes in (np.flatnonzero(components == component) for component in range(count)):
+        within = flow[nodes][:, nodes]
+        landscape = Landscape(within.T.tocsr() if chain.backward else within)
+        late = landscape.potential
+        if late.max() <= _CLEAR_RISE:
+            first, last = [], _undirected_ends(landscape)
+        elif chain.backward:
+            last, first = _origins_and_fates(landscape)
+        else:
+            first, last = _origins_and_fates(landscape)
+        potential[nodes] = late.max() - late if chain.backward else late
+        for found, depths in ((starts, first), (stops, last)):
+            found += [np.bincount(nodes, depth, len(potential)) for depth in depths]
+    stops += [inside for inside in closed if not any(inside[end.argmax()] for end in stops)]
+    return Ends(
+        groups=groups,
+        potential=potential,
+        depths=np.array([*stops, *starts]),
+        is_terminal=np.arange(len(stops) + len(starts)) < len(stops),
+        n_closed=len(closed),
+    )
+
+
+def _origins_and_fates(landscape: Landscape) -> tuple[list[Array], list[Array]]:
+    potential = landscape.potential
+    origin, stage = int(potential.argmin()), _SAME_STAGE * potential.max()
+    origins, fates = [(1 - potential / (1.5 * stage)).clip(0)], {}
+    for tip, depth in _dead_ends(landscape, origin).items():
+        level = np.average(potential, weights=depth**2)
+        if level < landscape.potential_at_mouth(depth) - stage:
+            origins.append(depth)
+        elif level > stage:
+            fates[tip] = depth
+    sinks = [
+        sink
+        for sink in landscape.peaks(potential, _CLEAR_RISE)
+        if not any(depth[sink.argmax()] > _DEEP_ENOUGH for depth in fates.values())
+        and not landscape.is_on_the_way(sink, origin, list(fates))
+    ]
+    return origins, [*fates.values(), *sinks]
+
+
+def _undirected_ends(landscape: Landscape) -> list[Array]:
+    start = landscape.farthest()
+    ends = _dead_ends(landscape, start)
+    if not ends:
+        return [np.ones(len(landscape.potential))]
+    first, *others = ends
+    return [*ends.values(), landscape.depth(start, first, others)]
+
+
+def _dead_ends(landscape: Landscape, origin: int) -> dict[int, Array]:
+    tips = landscape.tips(origin)
+    depths = {tip: landscape.depth(tip, origin, [t for t in tips if t != tip]) for tip in tips}
+    return {tip: depth for tip, depth in depths.items() if depth.any()}
+
+
+def _closed_classes(flow: Sparse) -> list[Array]:
+    count, classes = connected_components(flow, connection="strong")
+    sources, targets = (classes[nodes] for nodes in flow.nonzero())
+    closed = np.setdiff1d(np.arange(count), sources[sources != targets])
+    if len(closed) > MOST_STATES:
+        raise spec.DataError(
+            f"The chain has {len(closed):,} separate sets of cells that no walk leaves, and each "
+            f"needs a state; the limit is {MOST_STATES}. Add the connectivity kernel, use more "
+            "neighbours or remove isolated cells."
+        )
+    return [(classes == label).astype(float) for label in closed]

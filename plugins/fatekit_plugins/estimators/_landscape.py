@@ -1,0 +1,114 @@
+"""A connected chain as a landscape: how late each place is, and which places are dead ends.
+
+The two questions are kept apart. The net flow along the edges says what is early and late. The
+walk that ignores direction says what is a dead end, so a fate whose velocities have faded
+is still seen.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse
+from scipy.sparse.csgraph import connected_components
+
+from fatekit_spec import Array, Sparse
+
+# A dead end must hold a walk this many times longer than the runners-up do.
+_STANDING_OUT = 2.9
+_RUNNERS_UP = 20
+_MOST_TIPS = 40
+
+
+class Landscape:
+    """Built from `flow`, the summed transition probabilities between groups of cells."""
+
+    def __init__(self, flow: Sparse) -> None:
+        self._links = (flow + flow.T) / 2
+        self._volumes = self._links @ np.ones(flow.shape[0])
+        self._laplacian = scipy.sparse.diags(self._volumes) - self._links
+        self._step = scipy.sparse.diags(1 / self._volumes) @ self._links
+        # The constant fixes the level that a Laplacian leaves free.
+        self._green = scipy.linalg.inv(self._laplacian.toarray() + 1 / flow.shape[0])
+
+        gain = (flow.T - flow) @ np.ones(flow.shape[0])
+        potential = self._step @ (self._green @ gain)
+        self.potential: Array = potential - potential.min()
+        """Rises along the net flow: by about log(k) over an edge crossed k times more one way."""
+
+    def farthest(self) -> int:
+        """Return the node that is hardest to reach from all others."""
+        return int((self._step @ self._green @ self._step.T).diagonal().argmax())
+
+    def tips(self, origin: int) -> list[int]:
+        """Return the far ends of the dead ends that stand out, seen from `origin`."""
+        visits = self._visits(self._step, origin)
+        junctions = np.median(visits, axis=1)
+        escape_times = (visits - junctions[:, None]).clip(0) @ self._volumes
+        tips, holding_times = [], []
+        while len(tips) < _MOST_TIPS + _RUNNERS_UP and escape_times.max() > 1e-9:
+            tip = int(escape_times.argmax())
+            excess = (visits[tip] - junctions[tip]).clip(0)
+            tips.append(tip)
+            holding_times.append(excess**2 @ self._volumes / (excess @ (self._laplacian @ excess)))
+            # The road to this tip is now known, which shortens the dead ends beside it.
+            near = np.flatnonzero(visits[:, tip] > junctions)
+            junctions[near] = visits[near, tip]
+            escape_times[near] = (visits[near] - junctions[near, None]).clip(0) @ self._volumes
+            escape_times[tips] = 0
+        bar = _bar_to_stand_out(holding_times)
+        return [tip for tip, time in zip(tips, holding_times, strict=True) if time > bar]
+
+    def depth(self, tip: int, origin: int, other_tips: Sequence[int]) -> Array:
+        """Return how far each node lies in the dead end of `tip`: 0 outside, 1 at its far end."""
+        # One step more blunts the spike where the walks start.
+        visits = self._step @ self._visits(self._step[[tip]], origin)[0]
+        excess = (visits - max([np.median(visits), *visits[list(other_tips)]])).clip(0)
+        return excess / excess.max() if excess.any() else excess
+
+    def potential_at_mouth(self, depth: Array) -> float:
+        """Return the potential just outside a dead end."""
+        exits = (self._links @ depth) * (depth == 0)
+        return float(np.average(self.potential, weights=exits))
+
+    def peaks(self, potential: Array, prominence: float) -> list[Array]:
+        """Return a depth for each peak that must drop by `prominence` to reach a higher one."""
+        highest_neighbor = (self._links > 0).multiply(potential - potential.min()).max(axis=1)
+        is_summit = potential - potential.min() >= highest_neighbor.toarray().ravel()
+        depths, is_seen = [], np.zeros(len(potential), bool)
+        for summit in sorted(np.flatnonzero(is_summit), key=lambda node: -potential[node]):
+            if is_seen[summit]:
+                continue
+            height = (1 + (potential - potential[summit]) / prominence).clip(0)
+            high = np.flatnonzero(height)
+            hills = connected_components(self._links[high][:, high])[1]
+            height[high[hills != hills[np.searchsorted(high, summit)]]] = 0
+            if not is_seen[height > 0].any() and height.max() <= 1:
+                depths.append(height)
+                is_seen |= height > 0
+        return depths
+
+    def is_on_the_way(self, depth: Array, origin: int, tips: Sequence[int]) -> bool:
+        """Whether a region lies on the road from `origin` to one of `tips`."""
+        start = depth / depth.sum()
+        visits = self._visits(start[None], origin)[0]
+        return bool((visits[list(tips)] >= visits @ start).any())
+
+    def _visits(self, starts: Array | Sparse, origin: int) -> Array:
+        """Return how often walks from each row of `starts` pass each node, for its volume.
+
+        The walks ignore direction and stop at `origin`.
+        """
+        visits: Array = starts @ self._green - self._green[origin]
+        return visits - visits[:, [origin]]
+
+
+def _bar_to_stand_out(times: Sequence[float]) -> float:
+    """Find the last time that stands out from those after it, and return what it had to exceed."""
+    # A node alone holds a walk for one step; that stands in where the runners-up run out.
+    padded = np.r_[times, np.ones(_RUNNERS_UP)]
+    for rank in reversed(range(min(len(times), _MOST_TIPS))):
+        bar = _STANDING_OUT * float(np.median(padded[rank + 1 : rank + 1 + _RUNNERS_UP]))
+        if times[rank] > bar:
+            return bar
+    return np.inf
