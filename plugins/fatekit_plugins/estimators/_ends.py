@@ -1,13 +1,13 @@
 """Where the process that a chain describes starts and ends, whatever the number of macrostates."""
 
-from collections.abc import Iterable
-
 import attrs
 import numpy as np
+import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 import fatekit_spec as spec
 from fatekit_spec import Array, Sparse
+from fatekit_spec.states import core_cells
 
 from ._landscape import Landscape
 from ._lumping import lump
@@ -19,7 +19,9 @@ _CLEAR_RISE = 1.0
 # Places within this share of the whole rise are equally late.
 _SAME_STAGE = 0.15
 # Cells represent an end if they lie this deep in it on average.
-_DEEP_ENOUGH = 0.3
+_DEEP_ENOUGH = 0.5
+# Memberships are flat along a committed branch. Among cells this close, the deepest represent it.
+_NEAR_TIE = 0.02
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -45,14 +47,29 @@ class Ends:
     def has_direction(self) -> bool:
         return bool(self.potential.max() > _CLEAR_RISE)
 
-    def depths_of(self, cores: Iterable[Array]) -> Array:
-        """Return ends x sets of cells: how deep each set lies in each end."""
-        return np.column_stack([self.depths[:, self.groups[core]].mean(axis=1) for core in cores])
+    def representatives(self, memberships: pd.DataFrame, size: int) -> pd.Series:
+        """Label the `size` most confident cells of each state."""
+        depth = self.depths.max(axis=0)[self.groups]
+        return core_cells(memberships * (1 + _NEAR_TIE * depth[:, None]), size)
 
-    def match(self, cores: Iterable[Array]) -> Array:
-        """Return for each end the set of cells that lies deepest in it; -1 if none lies in it."""
-        depths = self.depths_of(cores)
+    def depths_of(self, labels: pd.Series) -> Array:
+        """Return ends x states: how deep the cells of each state lie in each end."""
+        return np.array([self.mean_by_state(depth, labels) for depth in self.depths])
+
+    def mean_by_state(self, values: Array, labels: pd.Series) -> Array:
+        """Average the groups' values over the cells of each state."""
+        codes = labels.cat.codes.to_numpy()
+        cells = np.flatnonzero(codes >= 0)
+        return np.bincount(codes[cells], values[self.groups[cells]]) / np.bincount(codes[cells])
+
+    def match(self, labels: pd.Series) -> Array:
+        """Return for each end the state that lies deepest in it; -1 if none lies in it."""
+        depths = self.depths_of(labels)
         return np.where(depths.max(axis=1) >= _DEEP_ENOUGH, depths.argmax(axis=1), -1)
+
+    def count_touched(self, cells: Array) -> int:
+        """Return the number of ends that hold any of these cells."""
+        return int((self.depths[:, self.groups[cells]].max(axis=1) >= _DEEP_ENOUGH / 2).sum())
 
 
 def find_ends(chain: spec.Chain) -> Ends:

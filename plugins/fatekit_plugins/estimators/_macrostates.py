@@ -6,7 +6,6 @@ import pandas as pd
 
 import fatekit_spec as spec
 from fatekit_spec import Array
-from fatekit_spec.states import core_cells
 
 from ._ends import Ends, find_ends
 from ._roles import with_roles
@@ -14,8 +13,6 @@ from ._state_count import choose_subspace
 from ._subspace import Optimizer, Subspace
 from .gpcca import GPCCA
 
-# Memberships are flat along a committed branch. Among cells this close, the deepest represent it.
-_NEAR_TIE = 0.02
 # Transient cells have no stationary weight, and would leave their states undetermined.
 _LEAST_WEIGHT = 1e-6
 
@@ -39,7 +36,6 @@ def find_macrostates(
 def _without_roles(space: Subspace, cells: pd.Index, ends: Ends, n_cells: int) -> spec.States:
     names = pd.Index([str(state) for state in range(space.count)])
     memberships = pd.DataFrame(space.memberships, cells, names)
-    depth = ends.depths.max(axis=0)[ends.groups]
     evidence = {
         "stability": space.coarse.diagonal(),
         "stationary": space.stationary,
@@ -48,7 +44,7 @@ def _without_roles(space: Subspace, cells: pd.Index, ends: Ends, n_cells: int) -
     return spec.States(
         memberships=memberships,
         terminal=(),
-        labels=core_cells(memberships * (1 + _NEAR_TIE * depth[:, None]), n_cells),
+        labels=ends.representatives(memberships, n_cells),
         evidence=pd.DataFrame(evidence, names),
         coarse=pd.DataFrame(space.coarse, names, names),
         eigenvalues=space.schur.eigenvalues,

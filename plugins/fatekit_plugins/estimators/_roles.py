@@ -15,12 +15,11 @@ def with_roles(
     states: spec.States, ends: Ends, options: GPCCA, context: spec.Context
 ) -> spec.States:
     """Return the states with their roles, and with where each lies added to the evidence."""
-    cores = [states.positions(name) for name in states.names]
     evidence = states.evidence.assign(
-        potential=[ends.potential[ends.groups[core]].mean() for core in cores],
-        depth=ends.depths_of(cores)[ends.is_terminal].max(axis=0),
+        potential=ends.mean_by_state(ends.potential, states.labels),
+        depth=ends.depths_of(states.labels)[ends.is_terminal].max(axis=0),
     )
-    at_ends = ends.match(cores)
+    at_ends = ends.match(states.labels)
     terminal = _terminal_states(evidence, at_ends, ends, options, context)
     initial = _initial_states(evidence, terminal, at_ends, ends, options, context)
     return attrs.evolve(states, terminal=terminal, initial=initial, evidence=evidence)

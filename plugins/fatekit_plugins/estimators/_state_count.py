@@ -39,7 +39,7 @@ def choose_subspace(
         # One more eigenvalue shows the gap after the last candidate.
         allowed = [space for space in decompose(count + 1) if space.count >= least]
         spaces = [space for space in allowed if space.count <= count] or allowed[:1]
-        return spaces, _scores(spaces, ends, options)
+        return spaces, _scores(spaces, chain.cells, ends, options)
 
     # A few more vectors than ends nearly always do, and every further one is costly.
     few = int(np.clip(len(ends.depths) + _SPARE_STATES, least, most))
@@ -54,9 +54,9 @@ def _bounds(ends: Ends, options: GPCCA, context: spec.Context) -> tuple[int, int
     n_cells = len(ends.groups)
     if options.n_states is None:
         # Two states always fill a perfect simplex, so min_chi says nothing about them.
-        least = 3 if options.n_states_rule == "min_chi" else 2
+        least = {"ends": len(ends.depths), "min_chi": 3}.get(options.n_states_rule, 2)
         most = min(max(_USUAL_MOST, 2 * len(ends.depths)), MOST_STATES, n_cells - 1)
-        least = max(min(least, n_cells), ends.n_closed)
+        least = max(min(least, n_cells, MOST_STATES), ends.n_closed)
         return least, max(least, most)
 
     least, most = np.broadcast_to(options.n_states, 2).tolist()
@@ -70,18 +70,20 @@ def _bounds(ends: Ends, options: GPCCA, context: spec.Context) -> tuple[int, int
     return max(least, ends.n_closed), max(most, ends.n_closed)
 
 
-def _scores(spaces: Sequence[Subspace], ends: Ends, options: GPCCA) -> pd.DataFrame:
+def _scores(
+    spaces: Sequence[Subspace], cells: pd.Index, ends: Ends, options: GPCCA
+) -> pd.DataFrame:
+    """Score each number of states. A costly score is NaN where it cannot change the choice."""
     gaps = eigengaps(spaces[0].schur, options.which)
-    rows = {}
+    rows, most_resolved = {}, -1
     for space in spaces:
-        hearts = ends.match(space.vertices[:, None])
-        row = rows[space.count] = {
-            "ends": len(set(hearts[hearts >= 0])),
-            "eigengap": gaps[space.count - 1],
-            "min_chi": space.min_chi,
-        }
+        row = rows[space.count] = {"eigengap": gaps[space.count - 1], "min_chi": space.min_chi}
         if options.n_states_rule == "crispness":
             row["crispness"] = space.crispness
-        if options.n_states_rule == "ends" and row["ends"] == len(ends.depths):
-            break
+        elif options.n_states_rule == "ends" and ends.count_touched(space.vertices) > most_resolved:
+            labels = ends.representatives(pd.DataFrame(space.memberships, cells), options.n_cells)
+            row["ends"] = resolved = len(set(ends.match(labels)) - {-1})
+            most_resolved = max(most_resolved, resolved)
+            if resolved == len(ends.depths):
+                break
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("n_states")

@@ -13,10 +13,9 @@ from .gpcca import MOST_STATES
 
 @attrs.frozen
 class CFLARE(spec.Estimator):
-    """States from the cells where walks linger, clustered by where their walks go.
+    """Terminal states alone: the cells where walks linger, clustered by where their walks go.
 
-    The leading left eigenvectors select the cells, and the leading right ones cluster them. The
-    default number of states and their roles follow the same rules as in `gpcca`.
+    The leading left eigenvectors select the cells, and the leading right ones cluster them.
     """
 
     name = "cflare"
@@ -24,7 +23,7 @@ class CFLARE(spec.Estimator):
 
     n_states: int | None = option(
         None,
-        "The number of eigenvectors, and so of states. Default: chosen from the data.",
+        "The number of terminal states. Default: one for each late dead end, as in `gpcca`.",
         at_least=1,
         at_most=MOST_STATES,
     )
