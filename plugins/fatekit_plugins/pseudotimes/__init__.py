@@ -3,9 +3,13 @@
 from fatekit_spec import Pseudotime, hookimpl
 
 from .column import Column
+from .cytotrace import CytoTrace
 from .dpt import DiffusionPseudotime
+from .palantir import Palantir
+
+__all__ = ["Column", "CytoTrace", "DiffusionPseudotime", "Palantir"]
 
 
 @hookimpl
 def fatekit_pseudotimes() -> list[type[Pseudotime]]:
-    return [DiffusionPseudotime, Column]
+    return [DiffusionPseudotime, Palantir, CytoTrace, Column]

@@ -4,10 +4,10 @@ from typing import Self
 
 import attrs
 import numpy as np
+import scipy.linalg
 import scipy.sparse
-from scipy.sparse.linalg import eigsh
 
-from fatekit_spec import Array, Sparse
+from fatekit_spec import Array, Context, Sparse
 
 
 @attrs.frozen(eq=False)
@@ -19,22 +19,23 @@ class DiffusionMap:
     """Cells x modes: right eigenvectors."""
 
     @classmethod
-    def of(cls, graph: Sparse, count: int) -> Self:
+    def of(cls, graph: Sparse, count: int, context: Context) -> Self:
         """Find `count` modes, of which the constant one is dropped."""
-        balance = (graph @ np.ones(graph.shape[0])) ** -0.5
-        symmetric = scipy.sparse.diags(balance) @ graph @ scipy.sparse.diags(balance)
-        if graph.shape[0] <= 10 * count:
-            values, vectors = np.linalg.eigh(symmetric.toarray())
-        else:
-            start = np.cos(np.arange(graph.shape[0]) ** 2.0)
-            values, vectors = eigsh(symmetric, count, which="LA", v0=start, tol=1e-8)
+        degrees = graph @ np.ones(graph.shape[0])
+        walk = scipy.sparse.diags(1 / degrees) @ graph
+        schur = context.solver.schur(walk, min(count, len(degrees)), "real", context)
+        # The walk is reversible, so its eigenvectors are orthogonal under the degrees.
+        gram = schur.vectors.T @ (degrees[:, None] * schur.vectors)
+        values, rotation = scipy.linalg.eigh(gram @ schur.form, gram)
         leading = np.argsort(-values)[1:count]
-        return cls(values[leading], vectors[:, leading] * balance[:, None])
+        return cls(values[leading], schur.vectors @ rotation[:, leading])
 
     @property
     def persistence(self) -> Array:
         """λ + λ² + ...: the weight of each mode, summed over walks of every length."""
-        return self.eigenvalues / (1 - self.eigenvalues)
+        # Across a very weak link, rounding can put an eigenvalue at 1.
+        weights: Array = self.eigenvalues / np.maximum(1 - self.eigenvalues, 1e-12)
+        return weights
 
     def distances_from(self, cell: int) -> Array:
         offsets = (self.components - self.components[cell]) * self.persistence

@@ -39,7 +39,8 @@ class DiffusionPseudotime(spec.Pseudotime):
         from ._rooted import times_from_roots
 
         def distances(graph: spec.Sparse, roots: spec.Array) -> spec.Array:
-            diffusion = DiffusionMap.of(density_normalized(graph, graph), self.n_components)
+            kernel = density_normalized(graph, graph)
+            diffusion = DiffusionMap.of(kernel, self.n_components, context)
             return diffusion.distances_from(diffusion.innermost(roots))
 
         graph = spec.neighbor_graph(adata)
