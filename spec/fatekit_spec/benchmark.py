@@ -27,10 +27,10 @@ class InputTruth:
     clusters: pd.Series | None = None
     """Each cell's type. `initial`, `terminal` and `transitions` name these."""
 
-    initial: tuple[str, ...] = attrs.field(default=(), converter=tuple)
-    terminal: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+    initial: tuple[str, ...] = ()
+    terminal: tuple[str, ...] = ()
 
-    transitions: tuple[tuple[str, str], ...] = attrs.field(default=(), converter=tuple)
+    transitions: tuple[tuple[str, str], ...] = ()
     """The (from, to) clusters that cells pass between: a tree, unless the process has a cycle."""
 
     time: pd.Series | None = None
@@ -80,9 +80,9 @@ class InputTruth:
 class Truth:
     """What is known about a data set. Metrics see it; methods never do."""
 
-    inputs: tuple[InputTruth, ...] = attrs.field(converter=tuple)
+    inputs: tuple[InputTruth, ...]
 
-    pairs: tuple[tuple[str, str], ...] = attrs.field(default=(), converter=tuple, kw_only=True)
+    pairs: tuple[tuple[str, str], ...] = attrs.field(default=(), kw_only=True)
     """The clusters of the first input and of the second that correspond."""
 
 
@@ -90,7 +90,7 @@ class Truth:
 class Sample:
     """The result of a dataset: raw inputs, and the truth about each."""
 
-    inputs: tuple[AnnData, ...] = attrs.field(converter=tuple)
+    inputs: tuple[AnnData, ...]
     truth: Truth
 
     def __attrs_post_init__(self) -> None:
@@ -130,7 +130,7 @@ class InputOutcome:
 class Outcome:
     """A run, as metrics see it."""
 
-    inputs: tuple[InputOutcome, ...] = attrs.field(converter=tuple)
+    inputs: tuple[InputOutcome, ...]
     alignment: Alignment | None = attrs.field(default=None, kw_only=True)
     seconds: float | None = attrs.field(default=None, kw_only=True)
 

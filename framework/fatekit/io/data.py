@@ -12,21 +12,14 @@ import fatekit_spec as spec
 
 from . import tenx
 from .expression import Orientation, read_expression
-from .files import PathLike, existing, extension, reading
+from .files import PathLike, existing, extension, reading, require_format
 from .joining import annotate, merged
 from .loom import read_loom
-from .tables import WORKBOOKS, read_table
+from .tables import read_text_table
 
 HDF5 = (".h5ad", ".loom", ".h5", ".hdf5")
 TEXT = (".csv", ".tsv", ".txt", ".tab")
 
-FROM_R = "It is an R object. Export it as h5ad, for example with anndataR or zellkonverter."
-REMEDIES = {
-    **dict.fromkeys(WORKBOOKS, "It is a workbook. Save the sheet as 'CSV UTF-8'."),
-    **dict.fromkeys((".rds", ".rda", ".rdata", ".h5seurat"), FROM_R),
-    **dict.fromkeys((".zip", ".tar", ".tgz"), "It is an archive. Unpack it first."),
-    ".h5mu": "It holds several modalities. Write the RNA to an h5ad file.",
-}
 FORMATS = "fatekit reads .h5ad, .zarr, .loom, 10x .h5 and .mtx, .csv, .tsv and .txt."
 
 
@@ -53,7 +46,7 @@ def read_data(
         raise spec.OptionError(f"genes must be 'rows' or 'columns', not {genes!r}.")
     # Mistakes in the other arguments come to light before the large file is read.
     second = None if merge is None else existing(merge)
-    table = None if annotations is None else (read_table(annotations), Path(annotations))
+    table = None if annotations is None else read_text_table(annotations)
     with warnings.catch_warnings():
         # anndata remarks on old layouts as it updates them, and on repeated names.
         warnings.simplefilter("ignore")
@@ -61,13 +54,14 @@ def read_data(
         if second is not None:
             adata = merged(adata, _read(second, genes), second)
         if table is not None:
-            annotate(adata, *table)
+            annotate(adata, table)
     return adata
 
 
 def _read(path: Path, genes: Orientation | None) -> AnnData:
     suffix = extension(path)
     with reading(path, f"a {suffix} file" if suffix else "a data set"):
+        require_format(path)
         adata = _read_format(path, suffix, genes)
         if 0 in adata.shape:
             raise spec.DataError(f"It has {adata.n_obs} cells and {adata.n_vars} genes.")
@@ -83,7 +77,7 @@ def _read_format(path: Path, suffix: str, genes: Orientation | None) -> AnnData:
         return tenx.read_mtx(path)
     if suffix in TEXT:
         return read_expression(path, genes)
-    raise spec.DataError(REMEDIES.get(suffix, FORMATS))
+    raise spec.DataError(FORMATS)
 
 
 def _read_hdf5(path: Path) -> AnnData:

@@ -1,9 +1,9 @@
 """Expression in a CSV or TSV file, with genes in rows or in columns."""
 
-import logging
 import re
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import suppress
+from itertools import count, islice
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -13,13 +13,11 @@ from anndata import AnnData
 
 import fatekit_spec as spec
 
-from .files import open_text
+from .files import logger, open_text
 from .matrices import BLOCK, annotated, stack_sparse
 from .names import BARCODE
-from .numbers import COMMA, MISSING, POINT, parse_numbers
-from .rows import Row, Rows
-
-logger = logging.getLogger("fatekit")
+from .numbers import COMMA, POINT, are_numbers, parse_numbers
+from .rows import Layout, Row, tidy
 
 Orientation: TypeAlias = Literal["rows", "columns"]
 
@@ -35,11 +33,13 @@ def read_expression(path: Path, genes: Orientation | None) -> AnnData:
     """Read a header of names, and rows that each hold a name and then numbers."""
     row_names: list[str] = []
     with open_text(path) as lines:
-        rows = Rows(lines)
-        corner, *column_names = rows.header
+        layout, body = Layout.find(lines)
+        corner, *column_names = layout.names
         if not column_names:
             raise spec.DataError("It has one column; expression needs a table of cells and genes.")
-        matrix = stack_sparse(_blocks(rows, row_names))
+        matrix = stack_sparse(_blocks(layout, body, row_names))
+    if corner and are_numbers(layout.names):
+        raise spec.DataError("It starts with a row of numbers. Add the names of cells and genes.")
     _check_names(row_names, column_names)
     obs, var = pd.DataFrame(index=row_names), pd.DataFrame(index=column_names)
     if (genes or _orientation(corner, row_names, column_names)) == "rows":
@@ -47,31 +47,53 @@ def read_expression(path: Path, genes: Orientation | None) -> AnnData:
     return annotated(matrix, obs, var)
 
 
-def _blocks(rows: Rows, names: list[str]) -> Iterator[spec.Array]:
+def _blocks(layout: Layout, body: Iterator[str], names: list[str]) -> Iterator[spec.Array]:
     """Yield the numbers a block of rows at a time, and add the rows' names to `names`."""
-    remaining = iter(rows)
-    while block := list(islice(remaining, BLOCK // len(rows.header) + 1)):
-        names += [row.cells[0].strip() for row in block]
-        yield _numbers(block, rows)
+    height = BLOCK // len(layout.header.cells) + 1
+    for skipped in count(step=height):
+        if not (lines := list(islice(body, height))):
+            break
+        if (plain := _plain_rows(lines, layout)) is not None:
+            names += map(tidy, plain["name"])
+            yield plain["numbers"]
+        elif rows := list(layout.rows(lines, skipped)):
+            names += [tidy(row.cells[0]) for row in rows]
+            yield _numbers(rows, layout)
     if not names:
         raise spec.DataError("It has a header and no rows.")
 
 
-def _numbers(block: list[Row], rows: Rows) -> spec.Array:
-    cells = np.array([row.cells[1:] for row in block], dtype=object)
-    codes, distinct = pd.factorize(cells.ravel())
-    texts = [text.strip() for text in distinct]
-    numbers = parse_numbers(texts, rows.separator)
-    if numbers is not None and np.isfinite(numbers).all():
-        return numbers[codes].reshape(cells.shape)
+def _plain_rows(lines: list[str], layout: Layout) -> spec.Array | None:
+    """Parse at NumPy's speed if every line is a name and finite numbers with decimal points."""
+    width = layout.columns.stop
+    # Beside semicolons, a point may separate thousands.
+    if layout.separator != ";" and layout.columns.start == 0:
+        record = np.dtype([("name", object), ("numbers", np.float32, (width - 1,))])
+        with suppress(ValueError):
+            rows = np.loadtxt(
+                lines, record, comments=None, delimiter=layout.separator, quotechar='"', ndmin=1
+            )
+            if len(rows) and np.isfinite(rows["numbers"]).all():
+                return rows
+    return None
 
-    notation = max(POINT, COMMA, key=lambda notation: sum(map(notation.fits, texts)))
-    is_bad = np.array([text in MISSING or not notation.fits(text) for text in texts])
-    if numbers is not None:
+
+def _numbers(rows: list[Row], layout: Layout) -> spec.Array:
+    """Parse numbers in any notation, or name the first cell that holds none."""
+    cells = np.array([row.cells[1:] for row in rows], dtype=object)
+    codes, distinct = pd.factorize(cells.ravel())
+    texts = [tidy(text) for text in distinct]
+    if are_numbers(texts):
+        numbers = parse_numbers(texts, layout.separator)
         is_bad = ~np.isfinite(numbers)
+        if not is_bad.any():
+            return numbers[codes].reshape(cells.shape)
+    else:
+        notation = max(POINT, COMMA, key=lambda notation: sum(map(notation.fits, texts)))
+        is_bad = np.array([not notation.fits(text) for text in texts])
     row, column = divmod(int(is_bad[codes].argmax()), cells.shape[1])
     raise spec.DataError(
-        f"Line {block[row].line}, column {rows.header[column + 1]!r}, has {cells[row, column]!r} "
+        f"Line {rows[row].line}, column {layout.names[column + 1]!r}, has {cells[row, column]!r} "
         "where a number belongs. Write 0 for no expression, and keep annotations in a table of "
         "their own."
     )
@@ -84,8 +106,7 @@ def _check_names(row_names: list[str], column_names: list[str]) -> None:
             raise spec.DataError(f"Name number {names.index('') + 1} in its {axis} is blank.")
         if names[-1].lower() in ("total", "sum", "grand total"):
             raise spec.DataError(f"Its {axis} ends with {names[-1]!r}. Remove the sums.")
-        are_numbers = all(POINT.fits(name) or COMMA.fits(name) for name in names)
-        if are_numbers and (len(set(names)) < len(names) or not "".join(names).isdigit()):
+        if are_numbers(names) and (len(set(names)) < len(names) or not "".join(names).isdigit()):
             raise spec.DataError(
                 f"Its {axis} holds values ({spec.sample_of(names, 3)}), where the names of the "
                 "cells or genes belong."

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import logging
 import os
 import zlib
 from collections.abc import Iterator
@@ -11,10 +12,21 @@ from typing import TextIO, TypeAlias
 
 import fatekit_spec as spec
 
+logger = logging.getLogger("fatekit")
+
 PathLike: TypeAlias = str | os.PathLike[str]
 
 DAMAGE = (OSError, EOFError, zlib.error, csv.Error, LookupError, ValueError, TypeError)
 """What libraries raise on a file that is cut short, or is something else."""
+
+_FROM_R = "It is an R object. Export it as h5ad, for example with anndataR or zellkonverter."
+REMEDIES = {
+    **dict.fromkeys((".xlsx", ".xls", ".ods"), "It is a workbook. Save the sheet as 'CSV UTF-8'."),
+    **dict.fromkeys((".rds", ".rda", ".rdata", ".h5seurat"), _FROM_R),
+    **dict.fromkeys((".zip", ".tar", ".tgz"), "It is an archive. Unpack it first."),
+    ".h5mu": "It holds several modalities. Write the RNA to an h5ad file.",
+}
+"""What to do with the formats that users bring and that cannot be read."""
 
 
 def existing(name: PathLike) -> Path:
@@ -56,6 +68,11 @@ def open_text(path: Path) -> TextIO:
     if path.suffix.lower() == ".gz":
         return gzip.open(path, "rt", encoding="utf-8-sig")
     return path.open(encoding="utf-8-sig")
+
+
+def require_format(path: Path) -> None:
+    if remedy := REMEDIES.get(extension(path)):
+        raise spec.DataError(remedy)
 
 
 def extension(path: Path) -> str:

@@ -1,6 +1,5 @@
 """Adding a second file to the data: more layers, or annotations of its cells."""
 
-import logging
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +9,10 @@ from anndata import AnnData
 
 import fatekit_spec as spec
 
+from .files import logger
 from .names import match_cells, match_names
-
-logger = logging.getLogger("fatekit")
+from .numbers import is_number
+from .tables import TextTable
 
 
 def merged(adata: AnnData, other: AnnData, source: Path) -> AnnData:
@@ -61,41 +61,64 @@ def _gene_selection(adata: AnnData, other: AnnData, source: Path) -> spec.Sparse
     return scipy.sparse.csr_matrix((ones, (genes[found], found)), (other.n_vars, adata.n_vars))
 
 
-def annotate(adata: AnnData, table: pd.DataFrame, source: Path) -> None:
-    """Put the table's columns in obs, joined on whichever column names the most cells."""
-    table = table.drop_duplicates()
-    # Numbers name cells only in the first column: a column of counts would match by chance.
-    keys = [k for i, k in enumerate(table) if i == 0 or table[k].dtype.kind not in "if"]
-    found = {key: pd.Index(table[key].dropna().unique()) for key in keys}
-    matches = {key: match_cells(adata.obs_names, names) for key, names in found.items()}
-    key = max(matches, key=lambda key: int((matches[key] >= 0).sum()))
-    rows, table = matches[key], table.dropna(subset=[key])
-    _require_overlap(rows, adata.obs_names, found[key], source)
-    if key in adata.obs_names:
-        raise spec.DataError(f"{source} starts with the cell {key!r}. Add a header above it.")
-    if table[key].duplicated().any():
-        repeated = spec.sample_of(table[key][table[key].duplicated()].unique(), 3)
-        raise spec.DataError(f"{source} has rows that disagree on {repeated}. Keep one of each.")
-    if (absent := rows < 0).any():
-        logger.warning(
-            f"{absent.sum():,} of {adata.n_obs:,} cells are not in {source}, and have no "
-            f"annotation: {spec.sample_of(adata.obs_names[absent], 3)}."
-        )
-    for name in table.columns.drop([key, ""], errors="ignore"):
-        values = table[name].reset_index(drop=True).reindex(rows)
+def annotate(adata: AnnData, table: TextTable) -> None:
+    """Put the table's columns in obs. They replace those of the same name, in any letter case."""
+    spellings = {str(name).lower(): name for name in adata.obs.columns}
+    # Numbers are parsed after the join, so that a row of units or totals cannot spoil them.
+    columns = table.with_numbers(_rows_of(adata.obs_names, table))
+    for name in columns.columns:
+        values = columns[name]
         if values.dtype.kind not in "if":
             values = values.astype("category")
-            _warn_of_spellings(values.cat.categories, name, source)
-        adata.obs[name] = values.set_axis(adata.obs_names)
-        adata.uns.pop(f"{name}_colors", None)  # They belong to the labels that were replaced.
+            _warn_of_typos(values, f"Column {name!r} of {table.path}")
+        key = name if name in adata.obs else spellings.get(name.lower(), name)
+        adata.obs[key] = values
+        adata.uns.pop(f"{key}_colors", None)  # They belong to the labels that were replaced.
 
 
-def _warn_of_spellings(labels: pd.Index, column: str, source: Path) -> None:
-    # Not merged, since the genotypes Aa and aa do differ.
+def _rows_of(cells: pd.Index, table: TextTable) -> pd.DataFrame:
+    """Return a row for each cell, joined on whichever column names the most of them."""
+    texts, source = table.texts.drop_duplicates(), table.path
+    # Numbers name cells only in the first column: a column of counts would match by chance.
+    candidates = {
+        key: names
+        for position, key in enumerate(texts.columns)
+        if len(names := pd.Index(texts[key].dropna().unique()))
+        and (position == 0 or not is_number(names[0]))
+    }
+    if len(texts.columns) < 2 or not candidates:
+        raise spec.DataError(f"{source} needs a column of cell names and one of annotations.")
+    matches = {key: match_cells(cells, names) for key, names in candidates.items()}
+    key = max(matches, key=lambda key: int((matches[key] >= 0).sum()))
+    _require_overlap(matches[key], cells, candidates[key], source)
+    if (match_cells(cells, candidates[key].insert(0, key)) == 0).any():
+        raise spec.DataError(f"{source} starts with the cell {key!r}. Add a header above it.")
+    texts = texts.dropna(subset=[key])
+    if len(repeated := texts[key][texts[key].duplicated()].unique()):
+        raise spec.DataError(
+            f"{source} has rows that disagree on {spec.sample_of(repeated, 3)}. Keep one of each."
+        )
+    if (absent := matches[key] < 0).any():
+        logger.warning(
+            f"{absent.sum():,} of {len(cells):,} cells are not in {source}, and have no "
+            f"annotation: {spec.sample_of(cells[absent], 3)}."
+        )
+    annotations = texts.drop(columns=[key, ""], errors="ignore").reset_index(drop=True)
+    return annotations.reindex(matches[key]).set_axis(cells)
+
+
+def _warn_of_typos(values: pd.Series, column: str) -> None:
+    """Neither is corrected: the genotypes Aa and aa differ, and clusters can be 1, 2 and 2b."""
+    labels = values.cat.categories
     if len(alike := labels[labels.str.lower().duplicated(keep=False)]):
         logger.warning(
-            f"Column {column!r} of {source} has labels that differ only in letter case, and "
-            f"count as different: {spec.sample_of(sorted(alike, key=str.lower), 4)}."
+            f"{column} has labels that differ only in letter case, and count as different: "
+            f"{spec.sample_of(sorted(alike, key=str.lower), 4)}."
+        )
+    words = [label for label in labels if not is_number(label)]
+    if words and 2 * values.isin(words).sum() < values.count():
+        logger.warning(
+            f"{column} is read as labels and not as numbers, because of {spec.sample_of(words, 3)}."
         )
 
 

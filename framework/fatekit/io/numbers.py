@@ -7,47 +7,52 @@ import numpy as np
 
 import fatekit_spec as spec
 
-MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "<NA>", "NULL"})
+MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "<NA>", "NULL", "#DIV/0!", "#VALUE!"})
 
-_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'’"
+_GROUPING = " '’"
+"""Marks that separate thousands in any notation."""
 
 
 class Notation:
     """A decimal mark, and the marks that may separate thousands beside it."""
 
     def __init__(self, decimal: str, thousands: str) -> None:
-        whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{thousands}{_SPACES}]\d{{3}})+)"
+        whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{thousands}{_GROUPING}]\d{{3}})+)"
         number = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+)?"
-        self._pattern = re.compile(rf"[+−-]?(?:{number}|inf)|nan", re.IGNORECASE)
-        self._to_plain = str.maketrans(f"{decimal}−", ".-", thousands + _SPACES)
+        self._pattern = re.compile(rf"[+−-]?(?:{number}|inf)|nan", re.IGNORECASE | re.ASCII)
+        self._to_plain = str.maketrans(f"{decimal}−", ".-", thousands + _GROUPING)
 
     def fits(self, text: str) -> bool:
         return text in MISSING or self._pattern.fullmatch(text) is not None
 
-    def parse(self, texts: Sequence[str]) -> spec.Array | None:
-        if not all(map(self.fits, texts)):
-            return None
-        return np.array(
-            [np.nan if t in MISSING else t.translate(self._to_plain) for t in texts], float
-        )
+    def parse(self, text: str) -> float:
+        return np.nan if text in MISSING else float(text.translate(self._to_plain))
 
 
 POINT, COMMA = Notation(".", ","), Notation(",", ".")
 
 
-def parse_numbers(texts: Sequence[str], separator: str) -> spec.Array | None:
-    """Return the numbers that stripped texts spell in one notation, or None if there is none.
+def is_number(text: str) -> bool:
+    return POINT.fits(text) or COMMA.fits(text)
 
-    Missing values become NaN. `separator` is that of the table, which hints at its locale.
+
+def are_numbers(texts: Sequence[str]) -> bool:
+    """Whether all are numbers in one notation, or missing."""
+    return all(map(POINT.fits, texts)) or all(map(COMMA.fits, texts))
+
+
+def parse_numbers(texts: Sequence[str], separator: str) -> spec.Array:
+    """Return the values of texts that `are_numbers`; NaN for the missing.
+
+    `separator` is that of the table: a point is a decimal point, except beside semicolons.
     """
-    with_point, with_comma = POINT.parse(texts), COMMA.parse(texts)
-    if with_point is None or with_comma is None:
-        return with_comma if with_point is None else with_point
-    # Both fit, so they differ where three digits follow a lone mark.
-    for text, first, second in zip(texts, with_point, with_comma, strict=True):
-        if "," in text or ("." in text and separator == ";"):
-            raise spec.DataError(
-                f"{text!r} could mean {first:g} or {second:g}. Save the table with commas between "
-                "the cells, decimal points, and no thousands separators."
-            )
-    return with_point
+    fitting = [notation for notation in (POINT, COMMA) if all(map(notation.fits, texts))]
+    if len(fitting) == 2:
+        # They differ where exactly three digits follow a lone mark.
+        for text in texts:
+            if "," in text or ("." in text and separator == ";"):
+                raise spec.DataError(
+                    f"{text!r} could mean {POINT.parse(text):g} or {COMMA.parse(text):g}. Save "
+                    "the table with commas between cells, decimal points and no thousands marks."
+                )
+    return np.array([fitting[0].parse(text) for text in texts])

@@ -1,17 +1,20 @@
 """Finding the table in a text file: its separator, its header and its rows."""
 
 import csv
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import NamedTuple
+from itertools import chain, islice, pairwise
+from typing import NamedTuple, Self
+
+import attrs
 
 import fatekit_spec as spec
 
 SEPARATORS = "\t;,|"
 """In order of preference: a comma beside one of the others is likely to be a decimal mark."""
 
-HEAD = 40
+HEAD = 60
 """The number of lines that the layout is judged on."""
 
 
@@ -20,36 +23,43 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-class Rows:
-    """The header of a table, and the rows below it, all of one width. It can be read once.
+def tidy(text: str) -> str:
+    """Return text that is equal whenever it looks equal: plain single spaces, composed accents."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
-    Titles and comments above the header, empty rows, repeats of the header and empty columns at
-    either side are left out. Where R left out the corner cell, the header starts with "".
-    """
 
-    def __init__(self, lines: Iterator[str]) -> None:
+@attrs.frozen
+class Layout:
+    """Where a table lies among titles, comments, empty rows and empty columns."""
+
+    separator: str
+    header: Row
+    columns: slice
+
+    @classmethod
+    def find(cls, lines: Iterator[str]) -> tuple[Self, Iterator[str]]:
+        """Return the layout, and the lines below the header."""
         head = list(islice(lines, HEAD))
-        self.separator = _separator(head)
-        rows = _split(chain(head, lines), self.separator)
-        sample = list(islice(rows, HEAD))
-        if not sample:
+        separator = _separator(head)
+        rows = list(_split(head, separator))
+        if not rows:
             raise spec.DataError("It holds no table.")
-        top = _header_position(sample)
-        header, body = sample[top].cells, sample[top + 1 :]
-        if body and len(header) == _usual(len(row.cells) for row in body) - 1 == _reach(body) - 1:
-            header = ["", *header]
-        table = [Row(sample[top].line, header), *body]
-        self._columns = slice(min(_filled(row)[0] for row in table), _reach(table[:1]))
-        self._header = header
-        self._rows = chain(body, rows)
-        self.header = [name.strip() for name in header[self._columns]]
+        header, *body = rows[_header_position(rows) :]
+        if len(header.cells) + 1 == _usual(_filled(row)[-1] + 1 for row in body):
+            header = Row(header.line, ["", *header.cells])  # R leaves out the corner cell.
+        columns = slice(min(_filled(row)[0] for row in (header, *body)), _filled(header)[-1] + 1)
+        return cls(separator, header, columns), chain(head[header.line :], lines)
 
-    def __iter__(self) -> Iterator[Row]:
-        start, stop = self._columns.start, self._columns.stop
-        for line, cells in self._rows:
-            if cells == self._header:
-                continue
-            if len(cells) < stop and cells[0].startswith("#"):
+    @property
+    def names(self) -> list[str]:
+        return [tidy(name) for name in self.header.cells[self.columns]]
+
+    def rows(self, lines: Iterable[str], skipped: int = 0) -> Iterator[Row]:
+        """Yield rows as wide as the header, from lines that start `skipped` lines below it."""
+        start, stop = self.columns.start, self.columns.stop
+        for number, cells in _split(lines, self.separator):
+            line = self.header.line + skipped + number
+            if cells == self.header.cells or (len(cells) < stop and cells[0].startswith("#")):
                 continue
             if len(cells) < stop:
                 raise spec.DataError(
@@ -61,7 +71,7 @@ class Rows:
                     f"Line {line} has {spec.sample_of(stray, 3)} in a column with no header. "
                     f"Name the column, or put quotes around text that holds {self.separator!r}."
                 )
-            yield Row(line, cells[self._columns])
+            yield Row(line, cells[self.columns])
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
@@ -69,24 +79,18 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
     return (Row(reader.line_num, cells) for cells in reader if any(map(str.strip, cells)))
 
 
-def _usual(widths: Iterable[int]) -> int:
-    """Return the commonest width; of equally common ones, the greatest."""
-    counts = Counter(widths)
-    return max(counts, key=lambda width: (counts[width], width), default=0)
+def _usual(numbers: Iterable[int]) -> int:
+    """Return the commonest number; of equally common ones, the greatest."""
+    counts = Counter(numbers)
+    return max(counts, key=lambda number: (counts[number], number), default=0)
 
 
 def _filled(row: Row) -> list[int]:
     return [column for column, cell in enumerate(row.cells) if cell.strip()]
 
 
-def _reach(rows: list[Row]) -> int:
-    """Return the number of columns up to the last that holds anything."""
-    return max(_filled(row)[-1] for row in rows) + 1
-
-
 def _separator(head: list[str]) -> str:
     """Return the character that splits most lines into the same number of cells."""
-    # Splitting a line at the wrong character would give one cell that is too long for `csv`.
     unquoted = ["".join(line.split('"')[::2]) for line in head if line.strip()]
 
     def agreement(separator: str) -> int:
@@ -100,21 +104,23 @@ def _separator(head: list[str]) -> str:
 
 
 def _header_position(rows: list[Row]) -> int:
-    """Return the position of the first row that names the columns, and is not a title."""
-    first = min(_filled(row)[0] for row in rows[len(rows) // 2 :])
-    last = _usual(_filled(row)[-1] for row in rows)
-    for position, row in enumerate(rows[:-1]):
-        filled, below = _filled(row), rows[position + 1 :]
-        if filled[-1] >= last and 2 * len(filled) >= last - first + 1:
-            if not row.cells[0].startswith("# "):
-                return position
-        elif len(row.cells) == last and _lacks_corner(row, below):
+    """Return the position of the first row that spans the table, as a title does not."""
+    filled = [_filled(row) for row in rows]
+    first = min(columns[0] for columns in filled[len(rows) // 2 :])
+    last = _usual(columns[-1] for columns in filled)
+    widest = max(map(len, filled))
+    for position, (row, below) in enumerate(pairwise(rows)):
+        if row.cells[0].startswith("# "):
+            continue
+        # Only the corner may be blank. In a wide table, a few other names may be too.
+        is_full = len(filled[position]) >= max(last - first, 0.9 * (widest - 1))
+        if (is_full and filled[position][-1] >= last) or _lacks_corner(row, below, last + 1):
             return position
     return 0
 
 
-def _lacks_corner(row: Row, below: list[Row]) -> bool:
+def _lacks_corner(row: Row, below: Row, width: int) -> bool:
     """Whether a row that is one cell short is a header from R, rather than a title."""
-    is_prose = row.cells[0].startswith("#") or all(" " in cell for cell in row.cells)
-    is_adjacent = below[0].line == row.line + 1 and len(below[0].cells) > len(row.cells)
-    return is_adjacent and not is_prose
+    is_short = len(row.cells) == width - 1 < len(below.cells)
+    is_prose = row.cells[0].startswith("#") or (len(row.cells) == 1 and " " in row.cells[0])
+    return is_short and not is_prose and below.line == row.line + 1

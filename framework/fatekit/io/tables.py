@@ -1,17 +1,17 @@
 """Small tables from users: annotations of cells, orthologs, lists of genes."""
 
 import re
+from pathlib import Path
 
+import attrs
 import numpy as np
 import pandas as pd
 
 import fatekit_spec as spec
 
-from .files import PathLike, existing, extension, open_text, reading
-from .numbers import MISSING, parse_numbers
-from .rows import Rows
-
-WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+from .files import PathLike, existing, open_text, reading, require_format
+from .numbers import MISSING, are_numbers, parse_numbers
+from .rows import Layout, tidy
 
 IDENTIFIER = re.compile(r"0\d+|\d{16,}")
 """Digits that would change if they were read as a number."""
@@ -24,33 +24,53 @@ def read_table(path: PathLike) -> pd.DataFrame:
     column called "". Columns of numbers are numeric, the rest is stripped text, and blanks and
     NA are missing. A file that cannot be read, or could be read in two ways, is a `DataError`.
     """
-    file = existing(path)
-    with reading(file, "a text table"):
-        if extension(file) in WORKBOOKS:
-            raise spec.DataError("It is a workbook. Save the sheet as 'CSV UTF-8'.")
-        with open_text(file) as lines:
-            rows = Rows(lines)
-            cells = [row.cells for row in rows]
-        if not cells:
+    table = read_text_table(path)
+    return table.with_numbers(table.texts)
+
+
+@attrs.frozen(eq=False)
+class TextTable:
+    """A table whose numbers are still text."""
+
+    path: Path
+    separator: str
+    texts: pd.DataFrame
+
+    def with_numbers(self, part: pd.DataFrame) -> pd.DataFrame:
+        """Return a part of `texts`, with the columns that hold only numbers converted."""
+        distinct = {name: list(part[name].dropna().unique()) for name in part.columns}
+        numeric = {name: texts for name, texts in distinct.items() if _are_numbers(texts)}
+        # "0,5" in one column settles what "1,234" means in another.
+        everything = [text for texts in numeric.values() for text in texts]
+        groups = [everything] if _are_numbers(everything) else list(numeric.values())
+        values: dict[str, float] = {}
+        with reading(self.path, "a text table"):
+            for texts in groups:
+                values.update(zip(texts, parse_numbers(texts, self.separator), strict=True))
+        typed = part.copy()
+        for name in numeric:
+            column = part[name].map(values).astype(float)
+            is_whole = ((column.abs() < 2**53) & (column == column.round())).all()
+            typed[name] = column.astype(int) if is_whole else column
+        return typed
+
+
+def _are_numbers(texts: list[str]) -> bool:
+    return are_numbers(texts) and not any(map(IDENTIFIER.fullmatch, texts))
+
+
+def read_text_table(name: PathLike) -> TextTable:
+    path = existing(name)
+    with reading(path, "a text table"):
+        require_format(path)
+        with open_text(path) as lines:
+            layout, body = Layout.find(lines)
+            rows = [[tidy(cell) for cell in row.cells] for row in layout.rows(body)]
+        if not rows:
             raise spec.DataError("It has a header and no rows.")
-        columns: dict[str, pd.Series] = {}
-        for position, (name, texts) in enumerate(
-            zip(rows.header, zip(*cells, strict=True), strict=True)
-        ):
-            values = _typed(texts, rows.separator)
-            if not name and values.isna().all():
-                continue
-            if name in columns:
-                raise spec.DataError(f"Column {position + 1} repeats the name {name!r}. Rename it.")
-            columns[name] = values
-        return pd.DataFrame(columns)
-
-
-def _typed(texts: tuple[str, ...], separator: str) -> pd.Series:
-    codes, distinct = pd.factorize(np.array([text.strip() for text in texts], dtype=object))
-    is_label = any(map(IDENTIFIER.fullmatch, distinct))
-    numbers = None if is_label else parse_numbers(list(distinct), separator)
-    if numbers is None:
-        return pd.Series([np.nan if text in MISSING else text for text in distinct[codes]])
-    is_whole = (np.abs(numbers) < 2**53).all() and (numbers == numbers.round()).all()
-    return pd.Series(numbers[codes], dtype=int if is_whole else float)
+        texts = pd.DataFrame(rows, columns=layout.names)
+        texts = texts.mask(texts.isin(MISSING), np.nan)
+        texts = texts.loc[:, (texts.columns != "") | texts.notna().any().to_numpy()]
+        if len(repeated := texts.columns[texts.columns.duplicated()]):
+            raise spec.DataError(f"Two columns are called {repeated[0]!r}. Rename one.")
+        return TextTable(path, layout.separator, texts)

@@ -7,7 +7,6 @@ from anndata import AnnData
 
 import fatekit_spec as spec
 from fatekit_spec import Array, Sparse
-from fatekit_spec.benchmark import InputTruth
 
 from . import Simulated
 from ._kinetics import HISTORY, Genome
@@ -45,7 +44,7 @@ def simulate(options: Simulated, rng: np.random.Generator) -> spec.Sample:
     obs["day"] = _collection_days(time, rng)
     layers = _sequence({"unspliced": unspliced, "spliced": spliced}, design, options, rng)
     adata = AnnData(layers["spliced"].copy(), obs, pd.DataFrame(index=genes), layers=layers)
-    truth = InputTruth(
+    truth = spec.InputTruth(
         clusters=obs["clusters"].copy(),
         initial=lineage.initial,
         terminal=lineage.fates,
@@ -56,7 +55,7 @@ def simulate(options: Simulated, rng: np.random.Generator) -> spec.Sample:
         destinations=pd.Series(np.array(lineage.fates)[destinations], cells, dtype="category"),
         expression=pd.DataFrame(options.depth * spliced, cells, genes),
     )
-    return spec.Sample([adata], spec.Truth([truth]))
+    return spec.Sample((adata,), spec.Truth((truth,)))
 
 
 def _draw_samples(

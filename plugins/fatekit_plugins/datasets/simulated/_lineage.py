@@ -90,9 +90,9 @@ class Lineage:
         return PHASES if self.cycles else tuple(b.name for b in self.branches if not b.parent)
 
     @property
-    def transitions(self) -> list[tuple[str, str]]:
+    def transitions(self) -> tuple[tuple[str, str], ...]:
         """The (from, to) pairs of clusters, earlier ones first."""
-        pairs = []
+        pairs: list[tuple[str, str]] = []
         if self.cycles:
             pairs += zip(PHASES, (*PHASES[1:], PHASES[0]), strict=True)
             pairs.append((PHASES[-1], self.branches[0].name))
@@ -101,7 +101,7 @@ class Lineage:
                 pairs.append((branch.parent.name, branch.first_cluster))
             if branch.is_leaf:
                 pairs.append((branch.first_cluster, branch.name))
-        return pairs
+        return tuple(pairs)
 
     def commit(
         self, times: Array, shares: Array, destinations: Array, rng: np.random.Generator
