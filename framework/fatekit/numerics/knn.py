@@ -10,7 +10,8 @@ EXACT_UP_TO = 15_000
 """The number of points up to which `nearest_neighbors` compares all pairs."""
 
 _TILE = 256  # points that are compared with a query in one vectorised sweep
-_TILES_SEARCHED = 8
+_TILES_SEARCHED = 16
+_BRIDGES = 8
 _PROBES = 500
 _RECALL = 0.993  # on the probes; leaves room for their sampling error above 0.98
 
@@ -60,29 +61,37 @@ def _tiles(points: Array) -> Array:
 
 def _approximate(points: Array, count: int) -> tuple[Array, Array]:
     """Start from the neighbours in nearby tiles, then search the graph that they form."""
-    order = _spatial_order(points)
+    order = _spatial_order(points, refinements=4)
     points = points[order]
     probes = np.linspace(0, len(points) - 1, _PROBES).astype(int)
     true_radius = nearest_in(points, points[probes], count)[1][:, -1:]
-    width = max(count, 30)
-    found, squares = _search_nearby_tiles(points, width)
-    missed = 1.0
+    width, reach = max(count, 30), _TILES_SEARCHED
+    found = _search_nearby_tiles(points, width, reach)
+    # One tiling leaves islands that no search could leave. A second, cut otherwise, bridges them.
+    second = _spatial_order(points, refinements=0)
+    bridges = second[_search_nearby_tiles(points[second], _BRIDGES, reach // 2)][np.argsort(second)]
+    found, missed = np.hstack([found, bridges]), 1.0
     while True:
         links = _links(found)
         found, squares = _empty_lists(len(points), width)
         in_parallel(_search_graph, len(points), points, *links, found, squares)
         missed_before = missed
-        missed = np.mean(np.sqrt(squares[probes, :count]) > true_radius * (1 + 1e-5))
+        missed = float(np.mean(np.sqrt(squares[probes, :count]) > true_radius * (1 + 1e-5)))
         if missed <= 1 - _RECALL:
             break
-        if missed > missed_before / 3:
-            width += width // 2
+        if missed > missed_before / 2:
+            # Stalled. The loop is sure to end, since the reach grows to take in every tile.
+            width, reach = width + width // 2, 3 * reach
+            found = np.hstack([found, _search_nearby_tiles(points, width, reach)])
     position = np.argsort(order)
     return order[found[position, :count]], np.sqrt(squares[position, :count])
 
 
-def _spatial_order(points: Array) -> Array:
-    """Halve the points along their main axis again and again, so that each tile is compact."""
+def _spatial_order(points: Array, refinements: int) -> Array:
+    """Halve the points again and again, so that each tile is compact.
+
+    Each cut is across the direction of an outlier, which `refinements` turn to the main axis.
+    """
     pending, tiles = [np.argsort(points[:, 0]).astype(np.int32)], []
     while pending:
         members = pending.pop()
@@ -92,7 +101,7 @@ def _spatial_order(points: Array) -> Array:
         sample = points[members[:: max(1, len(members) // 1000)]]
         centred = sample - sample.mean(axis=0)
         axis = centred[np.square(centred).sum(axis=1).argmax()]
-        for _ in range(4):  # power iteration: a rough axis will do
+        for _ in range(refinements):
             axis = (centred @ axis) @ centred
             axis /= np.abs(axis).max() or 1
         members = members[np.argsort(np.einsum("ij,j->i", points[members], axis))]
@@ -101,11 +110,12 @@ def _spatial_order(points: Array) -> Array:
     return np.concatenate(tiles)
 
 
-def _search_nearby_tiles(points: Array, count: int) -> tuple[Array, Array]:
+def _search_nearby_tiles(points: Array, count: int, reach: int) -> Array:
+    """Return each point's nearest in the `reach` tiles whose centres are nearest its tile's."""
     tiles = _tiles(points)
     starts = np.arange(0, len(points), _TILE)
     centres = np.add.reduceat(points, starts) / np.diff(starts, append=len(points))[:, None]
-    nearby = nearest_in(centres, centres, _TILES_SEARCHED + count // _TILE)[0]
+    nearby = nearest_in(centres, centres, reach + count // _TILE)[0]
     found, squares = _empty_lists(len(points), count)
 
     def search(first_tile: int, last_tile: int) -> None:
@@ -114,7 +124,7 @@ def _search_nearby_tiles(points: Array, count: int) -> tuple[Array, Array]:
             _scan(tile * _TILE, stop, points, tiles, nearby[tile], found, squares)
 
     in_parallel(search, len(tiles), grain=1)
-    return found, squares
+    return found
 
 
 def _links(found: Array) -> tuple[Array, Array]:
