@@ -1,7 +1,7 @@
 """What an aligner is given, and what it returns."""
 
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
@@ -18,6 +18,10 @@ Pair: TypeAlias = tuple[str | None, str | None]
 GAP = "#"
 MATCH_WEIGHT = 0.9
 """The share of the matched pairs in the normalised distance: α in the CAPITAL paper."""
+
+
+def _as_tuple(items: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(items)
 
 
 @attrs.frozen(eq=False)
@@ -71,13 +75,13 @@ class Warping:
 class Alignment:
     """Two trajectories laid over each other: a tree of pairs, and a warping for each lineage."""
 
-    pairs: tuple[Pair, ...] = attrs.field(converter=tuple)
+    pairs: tuple[Pair, ...] = attrs.field(converter=_as_tuple)
     """The nodes of the aligned tree, each after its parent."""
 
-    parents: tuple[int, ...] = attrs.field(converter=tuple)
+    parents: tuple[int, ...] = attrs.field(converter=_as_tuple)
     """For each pair, the position of its parent; -1 for the first."""
 
-    costs: tuple[float, ...] = attrs.field(converter=tuple)
+    costs: tuple[float, ...] = attrs.field(converter=_as_tuple)
     """What each pair adds to the distance."""
 
     warpings: dict[str, Warping] = attrs.field(factory=dict)

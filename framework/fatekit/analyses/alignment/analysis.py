@@ -13,9 +13,9 @@ from anndata import AnnData
 import fatekit_spec as spec
 from fatekit_spec import option
 
-from .matching import match_genes, matched_sides
+from .matching import match_genes, matched_sides, restricted
 from .results import Alignments, Comparison
-from .scores import compare_genes
+from .scores import GeneScores, compare_genes
 
 
 class Align(Protocol):
@@ -43,6 +43,9 @@ class AlignmentAnalysis(spec.Method):
         "Take each gene's warping distance on smoothed profiles, or cell by cell, which takes "
         "quadratic time; or compare no genes.",
     )
+    genes: tuple[str, ...] = option(
+        (), "The genes to score, as the reference names them; by default, all that are shared."
+    )
     min_cells: int = option(
         10, "A gene seen in fewer cells of a lineage is marked 'low_support'.", at_least=0
     )
@@ -62,6 +65,10 @@ class AlignmentAnalysis(spec.Method):
             raise spec.OptionError(
                 f"alignment.reference is {self.reference}, but there are {len(inputs)} inputs."
             )
+        names = inputs[self.reference - 1].var_names
+        for gene in self.genes:
+            if gene not in names:
+                raise spec.DataError(spec.unknown("gene", gene, names))
         table = self._ortholog_table()
         for one, other in combinations(inputs, 2):
             match_genes(one.var_names, other.var_names, table)
@@ -73,26 +80,26 @@ class AlignmentAnalysis(spec.Method):
         context: spec.Context,
     ) -> Alignments:
         reference, table = self.reference - 1, self._ortholog_table()
+        pairs = list(combinations(range(len(datasets)), 2))
         comparisons = []
         distances = np.zeros((len(datasets),) * 2)
-        for pair in combinations(range(len(datasets)), 2):
+        for done, pair in enumerate(pairs):
+            context.progress(done / len(pairs))
             i, j = pair[::-1] if pair[1] == reference else pair
-            first, second = matched_sides(datasets[i], datasets[j], table)
-            alignment = align(first, second, first_only=i != reference)
+            sides = matched_sides(datasets[i], datasets[j], table)
+            alignment = align(*sides, first_only=i != reference)
             distances[i, j] = distances[j, i] = alignment.normalized_distance
-            if i == reference:
-                if len(alignment.matches) < min(
-                    2, len(first.trajectory.nodes), len(second.trajectory.nodes)
-                ):
-                    context.warn(
-                        f"Inputs {i + 1} and {j + 1} share no path of two clusters. Check the "
-                        "roots and the gene names, or raise the aligner's gap cost."
-                    )
-                support = self._support(align, first, second, alignment, context.rng)
-                genes, profiles = compare_genes(
-                    first, second, alignment, self.gene_scores, self.min_cells
+            if i != reference:
+                continue
+            if len(alignment.matches) < min(2, *(len(side.trajectory.nodes) for side in sides)):
+                context.warn(
+                    f"Inputs {i + 1} and {j + 1} share no path of two clusters. Check the roots "
+                    "and the gene names, or raise the aligner's gap cost."
                 )
-                comparisons.append(Comparison((i, j), alignment, support, genes, profiles))
+            support = self._support(align, *sides, alignment, context.rng)
+            comparisons.append(
+                Comparison((i, j), alignment, support, *self._scores(sides, alignment))
+            )
         numbers = pd.RangeIndex(1, len(datasets) + 1, name="input")
         return Alignments(
             trajectories=tuple(trajectory for _, trajectory in datasets),
@@ -104,6 +111,13 @@ class AlignmentAnalysis(spec.Method):
         from fatekit.io import read_table
 
         return read_table(self.orthologs) if self.orthologs else None
+
+    def _scores(self, sides: tuple[spec.Side, spec.Side], alignment: spec.Alignment) -> GeneScores:
+        if self.gene_scores == "none":
+            return pd.DataFrame(), {}
+        first, second = (restricted(side, self.genes) for side in sides) if self.genes else sides
+        by_cell = self.gene_scores == "cells"
+        return compare_genes(first, second, alignment, self.min_cells, by_cell=by_cell)
 
     def _support(
         self,

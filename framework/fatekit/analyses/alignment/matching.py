@@ -66,6 +66,14 @@ def matched_sides(
     )
 
 
+def restricted(side: spec.Side, genes: tuple[str, ...]) -> spec.Side:
+    """Keep those of `genes` that the side has."""
+    kept = np.flatnonzero(side.adata.var_names.isin(genes))
+    if not len(kept):
+        raise spec.DataError(f"The inputs share none of the genes {spec.sample_of(genes)}.")
+    return spec.Side(_with_genes(side.adata, kept, side.adata.var.iloc[kept]), side.trajectory)
+
+
 def _folded(names: pd.Index | pd.Series) -> Array:
     return np.asarray(names.astype(str).str.casefold())
 

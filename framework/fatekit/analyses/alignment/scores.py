@@ -1,5 +1,7 @@
 """How each gene differs between two data sets, along each lineage that they share."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 
@@ -11,6 +13,8 @@ from fatekit_spec import Array
 from fatekit_spec.alignment import Warping
 
 from .matching import PARTNER
+
+GeneScores: TypeAlias = tuple[pd.DataFrame, dict[str, tuple[pd.DataFrame, pd.DataFrame]]]
 
 MAX_SHIFT = 0.3
 """The largest difference of timing that is looked for, as a share of the lineage."""
@@ -31,19 +35,19 @@ GROUPS = np.array(
 
 
 def compare_genes(
-    first: spec.Side, second: spec.Side, alignment: spec.Alignment, on: str, min_cells: int
-) -> tuple[pd.DataFrame, dict[str, tuple[pd.DataFrame, pd.DataFrame]]]:
+    first: spec.Side, second: spec.Side, alignment: spec.Alignment, min_cells: int, *, by_cell: bool
+) -> GeneScores:
     """Return a row for each lineage and gene, and both sides' profiles on each lineage."""
     genes = first.adata.var_names.rename("gene")
     tables, curves = {}, {}
-    for lineage, warping in alignment.warpings.items() if on != "none" else ():
+    for lineage, warping in alignment.warpings.items():
         times = _shared_stretch(warping)
         if min(own.nunique() for own in times) < 2:
             continue
         one = smooth_profiles(first.adata.X, times[0].to_numpy())
         other = smooth_profiles(second.adata.X, times[1].to_numpy())
         values = one.values, _on_grid(other, one.times)
-        if on == "cells":
+        if by_cell:
             distance = _cell_distances(first, second, warping)
         else:
             distance = column_distances(*map(standardized, values))

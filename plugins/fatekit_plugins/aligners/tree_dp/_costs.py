@@ -2,13 +2,15 @@
 
 import numpy as np
 import pandas as pd
-import scipy.sparse
 
 import fatekit_spec as spec
+from fatekit.numerics.expression import by_rows, dense_columns
 from fatekit.numerics.groups import group_totals, per_unit, standardized
 from fatekit_spec import Array
 
 from .._genes import variable_genes
+
+GENES_AT_ONCE = 256
 
 
 def standardized_costs(first: spec.Side, second: spec.Side, *, partial: bool) -> Array:
@@ -55,6 +57,7 @@ def _mutual_nearest(distances: Array) -> list[Array]:
 
 
 def _medians(side: spec.Side, genes: Array) -> Array:
-    expression = scipy.sparse.csr_matrix(side.adata.X)
-    blocks = (expression[side.trajectory.positions(n)][:, genes] for n in side.trajectory.nodes)
-    return np.array([np.median(block.toarray(), axis=0) for block in blocks])
+    expression, codes = by_rows(side.adata.X), side.trajectory.codes
+    chunks = np.array_split(genes, len(genes) // GENES_AT_ONCE + 1)
+    blocks = (pd.DataFrame(dense_columns(expression, chunk)) for chunk in chunks)
+    return np.hstack([block.groupby(codes).median().loc[0:] for block in blocks])

@@ -96,7 +96,17 @@ class _Table:
         self.values = np.empty((self.starts[0][-1], self.starts[1][-1]))
         self.moves = np.empty(self.values.shape, np.int32)
         costs = np.ascontiguousarray(costs, np.float64)
-        _fill(self.values, self.moves, *first, *second, *self.starts, costs, gap, drop)
+        _fill(
+            self.values,
+            self.moves,
+            *first,
+            *second,
+            self.starts[0],
+            self.starts[1],
+            costs,
+            gap,
+            drop,
+        )
 
     def trace(self, i: int, j: int, steps: list[Step], *, keep_dropped: bool) -> list[Step]:
         """Append the alignment of the forests below nodes i and j to `steps`, depth first."""

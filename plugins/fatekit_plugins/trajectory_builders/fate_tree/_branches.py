@@ -33,7 +33,7 @@ def branches_of(
             undecided &= ~taken
         is_branch = fork.is_leaf() or undecided.sum() >= min_share * len(fates)
         if parent is None or (is_branch and undecided.any()):
-            name = "+".join(fates.columns[sorted(fork.pre_order())])
+            name = "+".join(sorted(fates.columns[fork.pre_order()]))
             parents[name], parent = parent, name
         labels[cells[undecided]] = parent
         for side, taken in zip(sides, committed, strict=True):

@@ -9,7 +9,7 @@ import fatekit_spec as spec
 from fatekit_spec import Array, Sparse
 
 FORK_CONTACT = 0.2
-"""A cluster is its parent's sister if it touches their forebear this strongly, in proportion."""
+"""A cluster is its parent's sister if it has this share of the parent's contact upstream."""
 
 STRAY_CONTACT = 0.1
 """Contact below this share of that with the parent is put down to stray cells."""
@@ -35,7 +35,7 @@ def contacts(graph: Sparse, clusters: pd.Series) -> pd.DataFrame:
 def enrichment(weights: pd.DataFrame) -> pd.DataFrame:
     """Divide contacts by those of a graph whose edges fall at random."""
     totals = weights.sum().to_numpy()
-    return (weights * totals.sum() / np.outer(totals, totals)).fillna(0)
+    return weights.div(np.outer(totals, totals) / totals.sum()).fillna(0)
 
 
 def spanning_tree(clusters: pd.Series, lengths: pd.DataFrame, roots: Array) -> spec.Trajectory:
@@ -52,12 +52,14 @@ def spanning_tree(clusters: pd.Series, lengths: pd.DataFrame, roots: Array) -> s
 
 def with_forks(tree: spec.Trajectory, weights: pd.DataFrame) -> spec.Trajectory:
     """Lift each cluster for as long as it is its parent's sister rather than its child."""
-    touch = weights.to_dict()
+    touch, sizes = weights.to_dict(), tree.groups.value_counts()
     parents = dict(tree.parents)
     for node in tree.nodes:
         while (parent := parents[node]) is not None and (forebear := parents[parent]) is not None:
-            needed = FORK_CONTACT * touch[parent][forebear], STRAY_CONTACT * touch[node][parent]
-            if touch[node][forebear] <= max(needed):
+            # A small cluster has few edges to show, wherever it belongs.
+            as_sister = touch[parent][forebear] * min(1, sizes[node] / sizes[parent])
+            needed = max(FORK_CONTACT * as_sister, STRAY_CONTACT * touch[node][parent])
+            if touch[node][forebear] <= needed:
                 break
             parents[node] = forebear
     return spec.Trajectory(tree.groups, parents)
