@@ -3,8 +3,11 @@
 from fatekit_spec import Preprocessor, hookimpl
 
 from .leiden import Leiden
+from .magic import Magic
 from .neighbors import Neighbors
 from .normalize import Normalize
+from .scvelo import Scvelo
+from .umap import Umap
 from .velocity import Velocity
 
 
@@ -14,5 +17,8 @@ def fatekit_preprocessors() -> list[type[Preprocessor]]:
         Normalize,
         Neighbors,
         Velocity,
+        Scvelo,
         Leiden,
+        Umap,
+        Magic,
     ]

@@ -6,6 +6,7 @@ import scipy.sparse
 
 from fatekit.numerics.compiled import in_parallel, jit
 from fatekit.numerics.expression import by_rows
+from fatekit.numerics.groups import GroupTotals, group_totals
 from fatekit_spec import Array, Matrix
 
 MIN_SHARED_COUNTS = 20
@@ -44,11 +45,6 @@ def _sum_shared(
     return totals
 
 
-def detections(matrix: Matrix, axis: int) -> Array:
-    """Count the non-zero values of each gene (axis 0) or each cell (axis 1)."""
-    return np.asarray((matrix != 0).sum(axis=axis)).ravel()
-
-
 def most_dispersed(logged: Matrix, candidates: Array, count: int) -> Array:
     """Return the `count` candidates whose dispersion most exceeds that of genes of like mean.
 
@@ -56,7 +52,8 @@ def most_dispersed(logged: Matrix, candidates: Array, count: int) -> Array:
     """
     if len(candidates) <= count:
         return candidates
-    mean, variance = (moment[candidates] for moment in _unlogged_moments(by_rows(logged)))
+    totals = gene_totals(scipy.sparse.csr_matrix(logged).expm1())
+    mean, variance = totals.mean[candidates], totals.deviation[candidates] ** 2
     with np.errstate(divide="ignore", invalid="ignore"):
         dispersion = pd.Series(np.log(variance / mean)).replace(-np.inf, np.nan)
     peers = dispersion.groupby(pd.cut(np.log1p(mean), _MEAN_BINS, labels=False))
@@ -69,15 +66,10 @@ def most_varying(scaled: Matrix, candidates: Array, count: int) -> Array:
     """Return the `count` candidates of largest variance, for values that have no dispersion."""
     if len(candidates) <= count:
         return candidates
-    variance = _moments(scipy.sparse.csr_matrix(scaled))[1][candidates]
-    return np.sort(candidates[np.argsort(-variance, kind="stable")[:count]])
+    deviation = gene_totals(scaled).deviation[candidates]
+    return np.sort(candidates[np.argsort(-deviation, kind="stable")[:count]])
 
 
-def _unlogged_moments(logged: Matrix) -> tuple[Array, Array]:
-    return _moments(scipy.sparse.csr_matrix(logged).expm1())
-
-
-def _moments(matrix: scipy.sparse.csr_matrix) -> tuple[Array, Array]:
-    share = np.full(matrix.shape[0], 1 / matrix.shape[0])
-    mean = share @ matrix
-    return mean, share @ matrix.power(2) - mean**2
+def gene_totals(matrix: Matrix) -> GroupTotals:
+    """Return each gene's mean, deviation and detections over all cells."""
+    return group_totals(by_rows(matrix), np.zeros(matrix.shape[0], int), 1)

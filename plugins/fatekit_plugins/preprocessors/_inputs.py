@@ -22,6 +22,17 @@ def require_finite(matrix: spec.Matrix, where: str, adata: AnnData) -> None:
         )
 
 
+def representation(adata: AnnData, key: str) -> spec.Array:
+    """Return `obsm[key]` as a dense matrix of finite numbers."""
+    given = adata.obsm[key]
+    points: spec.Array = given.toarray() if scipy.sparse.issparse(given) else np.asarray(given)
+    if points.dtype.kind not in "biuf":
+        raise spec.DataError(f"obsm[{key!r}] must hold numbers to measure distances in.")
+    points = points.reshape(adata.n_obs, -1)
+    require_finite(points, f"obsm[{key!r}]", adata)
+    return points
+
+
 def variable_genes(adata: AnnData) -> spec.Array:
     """Return the numbers of the genes flagged as variable, or of all if none is flagged."""
     if spec.keys.VARIABLE in adata.var:

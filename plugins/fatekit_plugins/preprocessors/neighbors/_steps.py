@@ -1,7 +1,6 @@
 """The steps of `neighbors`."""
 
 import numpy as np
-import scipy.sparse
 from anndata import AnnData
 
 import fatekit_spec as spec
@@ -10,7 +9,7 @@ from fatekit.numerics.knn import nearest_neighbors
 from fatekit.numerics.pca import principal_components
 from fatekit_spec import keys
 
-from .._inputs import require_finite, variable_genes
+from .._inputs import representation, require_finite, variable_genes
 
 _COMPONENTS = 30
 
@@ -52,17 +51,12 @@ def coordinates(adata: AnnData, use_rep: str | None, n_pcs: int | None) -> spec.
     if use_rep is None and keys.PCA in adata.obsm:
         is_enough = (n_pcs or 0) <= adata.obsm[keys.PCA].shape[1]
         use_rep = keys.PCA if is_enough or adata.X is None else None
-    if use_rep in (None, "X"):
+    if use_rep is None or use_rep == "X":
         require_finite(adata.X, "X", adata)
         if use_rep == "X":
             return principal_components(adata.X, n_pcs or adata.n_vars)
         return principal_components(adata.X, n_pcs or _COMPONENTS, variable_genes(adata))
-    given = adata.obsm[use_rep]
-    points = given.toarray() if scipy.sparse.issparse(given) else np.asarray(given)
-    if points.dtype.kind not in "biuf":
-        raise spec.DataError(f"obsm[{use_rep!r}] must hold numbers to measure distances in.")
-    points = points.reshape(adata.n_obs, -1)[:, :n_pcs]
-    require_finite(points, f"obsm[{use_rep!r}]", adata)
+    points = representation(adata, use_rep)[:, :n_pcs]
     # With all its components, a space is only rotated: distances stay as they are.
     return points if use_rep == keys.PCA else principal_components(points, points.shape[1])
 

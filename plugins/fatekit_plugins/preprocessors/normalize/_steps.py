@@ -16,7 +16,7 @@ from fatekit.numerics.expression import (
 )
 from fatekit_spec import keys
 
-from .._genes import MIN_SHARED_COUNTS, detections, most_dispersed, most_varying, shared_counts
+from .._genes import MIN_SHARED_COUNTS, gene_totals, most_dispersed, most_varying, shared_counts
 from .._inputs import require_finite
 
 _MIN_CELLS = 3
@@ -102,9 +102,7 @@ def log_expression(adata: AnnData, source: Source) -> None:
 
 def drop_cells(adata: AnnData, min_genes: int, context: spec.Context) -> AnnData:
     """Return the cells with `min_genes` detected genes, without a graph that included others."""
-    # Totals are much cheaper than counting, and tell empty cells just as well.
-    is_plain = min_genes == 1 and stored_values(adata.X).min(initial=0) >= 0
-    keep = cell_totals(adata.X) > 0 if is_plain else detections(adata.X, axis=1) >= min_genes
+    keep = cell_totals(adata.X != 0) >= min_genes
     if keep.all():
         return adata
     reason = "no counts" if min_genes == 1 else f"fewer than {min_genes} detected genes"
@@ -135,4 +133,4 @@ def _well_measured_genes(adata: AnnData) -> spec.Array:
         shared = shared_counts(adata.layers["spliced"], adata.layers["unspliced"])
         if len(genes := np.flatnonzero(shared >= MIN_SHARED_COUNTS)) >= _ENOUGH_GENES:
             return genes
-    return np.flatnonzero(detections(adata.X, axis=0) >= min(_MIN_CELLS, adata.n_obs))
+    return np.flatnonzero(gene_totals(adata.X).detected >= min(_MIN_CELLS, adata.n_obs))
