@@ -13,7 +13,7 @@ _TILE = 256  # points that are compared with a query in one vectorised sweep
 _TILES_SEARCHED = 16
 _BRIDGES = 8
 _PROBES = 500
-_RECALL = 0.993  # on the probes; leaves room for their sampling error above 0.98
+_RECALL = 0.99  # on the probes; leaves room for their sampling error above 0.98
 
 
 def nearest_in(reference: Array, queries: Array, count: int) -> tuple[Array, Array]:
@@ -65,8 +65,8 @@ def _approximate(points: Array, count: int) -> tuple[Array, Array]:
     points = points[order]
     probes = np.linspace(0, len(points) - 1, _PROBES).astype(int)
     true_radius = nearest_in(points, points[probes], count)[1][:, -1:]
-    width, reach = max(count, 30), _TILES_SEARCHED
-    found = _search_nearby_tiles(points, width, reach)
+    width, reach = max(count, 30) * 4 // 3, _TILES_SEARCHED
+    found = _search_nearby_tiles(points, max(count, 30), reach)
     # One tiling leaves islands that no search could leave. A second, cut otherwise, bridges them.
     second = _spatial_order(points, refinements=0)
     bridges = second[_search_nearby_tiles(points[second], _BRIDGES, reach // 2)][np.argsort(second)]
@@ -79,10 +79,12 @@ def _approximate(points: Array, count: int) -> tuple[Array, Array]:
         missed = float(np.mean(np.sqrt(squares[probes, :count]) > true_radius * (1 + 1e-5)))
         if missed <= 1 - _RECALL:
             break
-        if missed > missed_before / 2:
+        if missed > missed_before / 3:
+            width += width // 2
+        if missed > 0.9 * missed_before:
             # Stalled. The loop is sure to end, since the reach grows to take in every tile.
-            width, reach = width + width // 2, 3 * reach
-            found = np.hstack([found, _search_nearby_tiles(points, width, reach)])
+            reach *= 3
+            found = np.hstack([found, _search_nearby_tiles(points, count, reach)])
     position = np.argsort(order)
     return order[found[position, :count]], np.sqrt(squares[position, :count])
 
