@@ -49,19 +49,20 @@ class Design(NamedTuple):
         roots = self.columns * np.sqrt(weights)[:, None]
         return np.array([block.T @ block for block in (roots[own] for own in self.members())])
 
-    def residual_room(self, inverse: Array, noise_grams: Array) -> Array:
-        """Return each bin's expected Σ w² residual² for noise of variance one.
+    def residual_room(self, inverse: Array, grams: Array, noise_weights: Array) -> Array:
+        """Return each bin's expected Σ v residual², where the noise has variance one.
 
-        The fit is `inverse` @ Σ w y x, and `noise_grams` are the `grams` of w².
+        The fit is `inverse` @ Σ w y x, and `grams` are those of the noise weights v.
         """
         leverage = self.weights * np.einsum("ij,ij->i", self.columns @ inverse, self.columns)
-        absorbed = (noise_grams * (inverse @ noise_grams.sum(axis=0) @ inverse)).sum(axis=(1, 2))
-        room: Array = self.totals(self.weights**2 * (1 - 2 * leverage)) + absorbed
+        scaled = self.columns * self.weights[:, None]
+        absorbed = (grams * (inverse @ (scaled.T @ scaled) @ inverse)).sum(axis=(1, 2))
+        room: Array = self.totals(noise_weights * (1 - 2 * leverage)) + absorbed
         return room
 
-    def effective_cells(self, room: Array) -> Array:
+    def effective_cells(self, room: Array, noise_weights: Array) -> Array:
         """Return how many equally weighted cells each bin's residuals are worth."""
-        return per_unit(room**2, self.totals(self.weights**4))
+        return per_unit(room**2, self.totals(noise_weights**2))
 
 
 class Sums(NamedTuple):

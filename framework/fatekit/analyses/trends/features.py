@@ -45,8 +45,8 @@ def genes_in(adata: AnnData, layer: str | None) -> Array:
 def find_genes(names: Iterable[str], known: pd.Index, where: str = "gene") -> Array:
     """Return the positions of `names`, in their order."""
     wanted = pd.Index(names).unique()
-    for name in wanted.difference(known):
-        raise spec.DataError(spec.unknown(where, name, known))
+    if missing := [name for name in wanted if name not in known]:
+        raise spec.DataError(spec.unknown(where, missing[0], known))
     return np.asarray(known.get_indexer_for(wanted))
 
 

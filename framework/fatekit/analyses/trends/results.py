@@ -41,7 +41,7 @@ class GeneTrends:
         return next(iter(self.lineages.values())).genes
 
     def cascade(self, lineage: str) -> pd.DataFrame:
-        """Return genes x supported times, each gene scaled from 0 to 1, in order of peak time."""
+        """Return genes x times, each gene scaled from 0 to 1, in order of peak time."""
         return shapes.cascade(self[lineage])
 
     def cluster_curves(self, lineage: str) -> pd.DataFrame:
@@ -57,10 +57,11 @@ class GeneTrends:
     def summary(self, lineage: str) -> pd.DataFrame:
         """Return each gene's status, and the peak time, range and cluster of its trend."""
         trends = self[lineage]
-        curves = shapes.supported_curves(trends)
-        values = curves.to_numpy()
+        values = trends.mean[trends.ok]
+        peaks = values.argmax(axis=1)
         measures = {
-            "peak_time": curves.columns.to_numpy()[values.argmax(axis=1)],
+            "peak_time": trends.time[peaks],
+            "peak_supported": pd.array(trends.supported[peaks], "boolean"),
             "lowest": values.min(axis=1),
             "highest": values.max(axis=1),
         }

@@ -1,4 +1,4 @@
-"""Order and group trends by their shape, wherever the lineage supports them."""
+"""Order and group trends by their shape."""
 
 import numpy as np
 import pandas as pd
@@ -11,23 +11,15 @@ _NEIGHBORS = 30
 _COMPONENTS = 10  # smooth curves have hardly more
 
 
-def supported_curves(trends: spec.Trends) -> pd.DataFrame:
-    """Return genes x times for the genes that have a trend, over the supported times.
-
-    A lineage without support anywhere keeps all its times.
-    """
-    return trends.curves().loc[trends.ok, trends.supported | ~trends.supported.any()]
-
-
 def z_scores(trends: spec.Trends) -> pd.DataFrame:
-    """Return the `supported_curves`, each with mean 0 and standard deviation 1."""
-    curves = supported_curves(trends)
+    """Return genes x times for the genes that have a trend, each with mean 0 and variance 1."""
+    curves = trends.curves()[trends.ok]
     return pd.DataFrame(standardized(curves.to_numpy().T).T, curves.index, curves.columns)
 
 
 def cascade(trends: spec.Trends) -> pd.DataFrame:
-    """Return the `supported_curves`, each scaled from 0 to 1, in the order of their peaks."""
-    curves = supported_curves(trends)
+    """Return genes x times for the genes that have a trend, each scaled from 0 to 1, by peak time."""
+    curves = trends.curves()[trends.ok]
     values = curves.to_numpy()
     lowest = values.min(axis=1, keepdims=True)
     scaled = per_unit(values - lowest, values.max(axis=1, keepdims=True) - lowest)

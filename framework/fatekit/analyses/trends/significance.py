@@ -13,7 +13,7 @@ from scipy.special import chdtrc
 
 from fatekit.numerics.correlation import benjamini_hochberg
 from fatekit.numerics.groups import per_unit
-from fatekit.numerics.regression import Design, binned_variance, screen, weighted_sums
+from fatekit.numerics.regression import Design, Sums, binned_variance, screen, weighted_sums
 from fatekit.numerics.splines import Basis
 from fatekit_spec import Array, Matrix
 
@@ -86,27 +86,50 @@ def score_test(expression: Matrix, null: Design, added: Array) -> pd.DataFrame:
         return pd.DataFrame(result, columns=MEASURES)
     known = _orthonormal(null.columns, w, null.columns)
     novel = _orthonormal(added - known @ (known.T @ (w[:, None] * added)), w, added)
-    width, freedom = null.columns.shape[1], novel.shape[1]
+    if not novel.shape[1]:
+        return pd.DataFrame(result, columns=MEASURES)
 
-    sums = weighted_sums(expression, null._replace(columns=np.hstack([null.columns, novel])), w**2)
+    width = null.columns.shape[1]
+    sums = weighted_sums(expression, null._replace(columns=np.hstack([null.columns, novel])), w)
     score = sums.cross[:, :, width:].sum(axis=1)
     sums = sums._replace(cross=sums.cross[:, :, :width], noise_cross=sums.noise_cross[:, :, :width])
-    testable = (screen(sums, w**2) == "ok") & (freedom > 0)
+    testable = screen(sums, w) == "ok"
     sums, score = sums.of(testable), score[testable]
 
-    inverse = np.linalg.pinv(null.grams(w).sum(axis=0), _NEGLIGIBLE, hermitian=True)
-    noise_grams = null.grams(w**2)
-    squares = sums.residual_squares(sums.cross.sum(axis=1) @ inverse, noise_grams)
-    room = null.residual_room(inverse, noise_grams)
-    detections = per_unit(sums.detected, np.bincount(null.bins)) * null.effective_cells(room)
-    variance = binned_variance(squares, room, detections / (detections + _PRIOR_DETECTIONS))
-
-    covariance = np.tensordot(variance, null._replace(columns=novel).grams(w**2), axes=1)
+    grams = null._replace(columns=novel).grams(w**2)
+    covariance = np.tensordot(_null_variance(sums, null), grams, axes=1)
     statistic = np.einsum("gi,gij,gj->g", score, np.linalg.pinv(covariance, hermitian=True), score)
+    inflation = _tail_inflation(w[:, None] * novel, sums.detected.sum(axis=1) / len(w))
+    freedom = np.full(len(score), novel.shape[1])
     effect = np.sqrt((score**2).sum(axis=1) / w.sum())
-    pval = chdtrc(freedom, statistic)
-    result[testable] = np.column_stack([effect, statistic, np.full(len(pval), freedom), pval])
+    pval = chdtrc(freedom / inflation, statistic / inflation)
+    result[testable] = np.column_stack([effect, statistic, freedom, pval])
     return pd.DataFrame(result, columns=MEASURES)
+
+
+def _null_variance(sums: Sums, null: Design) -> Array:
+    """Return genes x bins variances about the null's fit.
+
+    A bin in which a gene is seldom detected says little about its variance, and leans on the rest.
+    """
+    w = null.weights
+    grams = null.grams(w)
+    inverse = np.linalg.pinv(grams.sum(axis=0), _NEGLIGIBLE, hermitian=True)
+    squares = sums.residual_squares(sums.cross.sum(axis=1) @ inverse, grams)
+    room = null.residual_room(inverse, grams, w)
+    detections = per_unit(sums.detected, np.bincount(null.bins)) * null.effective_cells(room, w)
+    return binned_variance(squares, room, trust=detections / (detections + _PRIOR_DETECTIONS))
+
+
+def _tail_inflation(influence: Array, detection_rate: Array) -> Array:
+    """Return how many times the statistic's variance exceeds that of χ², for each gene.
+
+    It does where a few cells carry the score and the gene is mostly zero, which gives it a
+    kurtosis of about 1 / `detection_rate`. Scaling χ² to match is Satterthwaite's correction.
+    """
+    leverage = (np.linalg.qr(influence).Q ** 2).sum(axis=1)
+    excess_kurtosis = np.maximum(1 / detection_rate - 3, 0)
+    return np.asarray(1 + excess_kurtosis * (leverage @ leverage) / (2 * influence.shape[1]))
 
 
 def _orthonormal(columns: Array, weights: Array, reference: Array) -> Array:

@@ -45,26 +45,24 @@ class Spline(spec.TrendFitter):
         return () if self.family == "gaussian" else (counts,)
 
     def run(self, observations: spec.Observations, context: spec.Context) -> spec.Trends:
-        import numpy as np
-
         from .._shared import assemble, has_counts, spline_design
-        from .counts import fit_counts
+        from .counts import count_bands, fit_counts
         from .gaussian import fit_gaussian
 
         basis, design = spline_design(observations, self.n_splines)
         on_grid = basis.design(observations.grid)
         if self.family != "gaussian" and has_counts(observations, self.family, context):
+            sizes = observations.size_factors[design.cells]
             fit = fit_counts(
                 observations.counts,
                 design,
                 basis,
                 observations.time[design.cells],
-                observations.size_factors[design.cells],
+                sizes,
                 self.smoothing,
                 overdispersed=self.family == "negative_binomial",
             )
-            with np.errstate(over="ignore"):
-                bands = np.exp(fit.bands(on_grid, self.confidence_level))
+            bands = count_bands(fit, on_grid, self.confidence_level, design, sizes)
         else:
             fit = fit_gaussian(observations.values, design, basis.penalty, self.smoothing)
             bands = fit.bands(on_grid, self.confidence_level)

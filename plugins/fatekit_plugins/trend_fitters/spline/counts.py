@@ -24,6 +24,7 @@ _NODES = 6  # a bin; exact for polynomials up to degree 11
 _SMOOTHING_ROUNDS = 3
 _MOST_STEPS = 100
 _LONGEST_STEP = 3.0  # in log expression
+_WIDEST_BAND = 2.0  # in log expression; past this, the likelihood is far from quadratic
 _TOLERANCE = 1e-4  # Newton's next step would be about the square of this
 
 
@@ -103,6 +104,20 @@ def fit_counts(
     covariance = sandwich(inverse, meat, penalty, weights * noise_scale(gram, meat, penalty))
     coefficients[unsettled] = np.nan
     return Fit(status, levels, coefficients, covariance)
+
+
+def count_bands(fit: Fit, on_grid: Array, level: float, design: Design, sizes: Array) -> Array:
+    """Return the lower bounds, curves and upper bounds as counts.
+
+    Where a gene is off, its logarithm is unknown and the band would explode. But no counts from an
+    exposure E put the rate below -log(1 - level) / E, the "rule of three".
+    """
+    lower, curves, upper = fit.bands(on_grid, level)
+    w = design.weights
+    exposure = per_unit(((w * sizes) @ design.columns) ** 2, (w**2 * sizes) @ design.columns)
+    with np.errstate(divide="ignore", over="ignore"):
+        ceiling = np.exp(curves + _WIDEST_BAND) - np.log1p(-level) / (on_grid @ exposure)
+        return np.array([np.exp(lower), np.exp(curves), np.minimum(np.exp(upper), ceiling)])
 
 
 def _split_by_depth(design: Design, sizes: Array) -> Design:

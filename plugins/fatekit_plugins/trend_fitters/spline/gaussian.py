@@ -39,8 +39,8 @@ def _score_covariance(sums: Sums, design: Design, gram: Array, penalty: Array) -
     noise_grams = design.grams(w**2)
     inverse = _pilot_inverse(gram, penalty, most_freedom=w.sum() ** 2 / (w**2).sum() / 2)
     squares = sums.residual_squares(sums.cross.sum(axis=1) @ inverse, noise_grams)
-    room = design.residual_room(inverse, noise_grams)
-    cells = design.effective_cells(room)
+    room = design.residual_room(inverse, noise_grams, w**2)
+    cells = design.effective_cells(room, w**2)
     variance = binned_variance(squares, room, trust=cells / (cells + _PRIOR_CELLS))
     return np.tensordot(variance, noise_grams, axes=1)
 

@@ -55,8 +55,9 @@ def noise_scale(gram: Array, meat: Array, penalty: Array) -> Array:
 
 
 def choose_smoothing(gram: Array, score: Array, scale: Array, penalty: Array) -> Array:
-    """Return the weight of the penalty that maximises each gene's restricted likelihood.
+    """Return each gene's least weight within one standard error of the restricted likelihood's best.
 
+    The best itself often flattens a weak trend to a line, with a band that misses the truth.
     In the axes that make both gram and penalty diagonal, a candidate costs only a sum.
     """
     unit = trace(gram) / trace(penalty)
@@ -69,7 +70,9 @@ def choose_smoothing(gram: Array, score: Array, scale: Array, penalty: Array) ->
         precision = shares + weight * (1 - shares)
         return np.asarray((np.log(precision / weight) - signal / precision).sum(axis=1))
 
-    return np.asarray(unit * LADDER[np.argmin([deviance(weight) for weight in LADDER], axis=0)])
+    deviances = np.array([deviance(weight) for weight in LADDER])
+    is_plausible = deviances <= deviances.min(axis=0) + 1
+    return np.asarray(unit * LADDER[is_plausible.argmax(axis=0)])
 
 
 def sandwich(inverse: Array, meat: Array, penalty: Array, stiffness: Array) -> Array:
