@@ -45,7 +45,7 @@ class Scvelo(spec.Preprocessor):
 
     @property
     def provides(self) -> tuple[str, ...]:
-        return (f"obsm/{keys.VELOCITY}",)
+        return (f"obsm/{keys.VELOCITY}", f"obsm/{keys.MOMENTS}")
 
     def run(self, adata: AnnData, context: spec.Context) -> AnnData:
         import numpy as np

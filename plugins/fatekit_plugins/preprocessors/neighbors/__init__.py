@@ -63,15 +63,12 @@ class Neighbors(spec.Preprocessor):
 
     @property
     def requires(self) -> tuple[spec.Need, ...]:
-        batches = (spec.Need(f"obs/{self.batch_key}"),) if self.batch_key else ()
-        if self.use_rep not in (None, "X"):
-            return (spec.Need(f"obsm/{self.use_rep}"), *batches)
         if self.use_rep is None:
-            return (
-                spec.Need("X", f"obsm/{keys.PCA}", remedy=spec.needs.EXPRESSION.remedy),
-                *batches,
-            )
-        return (spec.needs.EXPRESSION, *batches)
+            given = () if self.rebuild or self._shapes_the_graph else spec.needs.GRAPH.slots
+            space = spec.Need("X", f"obsm/{keys.PCA}", *given, remedy=spec.needs.EXPRESSION.remedy)
+        else:
+            space = spec.Need("X" if self.use_rep == "X" else f"obsm/{self.use_rep}")
+        return (space, spec.Need(f"obs/{self.batch_key}")) if self.batch_key else (space,)
 
     @property
     def provides(self) -> tuple[str, ...]:
@@ -86,7 +83,8 @@ class Neighbors(spec.Preprocessor):
             batch_numbers(adata, self.batch_key)
 
     def run(self, adata: AnnData, context: spec.Context) -> AnnData:
-        from ._steps import add_graph, coordinates, has_sound_graph
+        from ._harmony import remove_batch_effects
+        from ._steps import add_graph, batch_numbers, coordinates, has_sound_graph
 
         self.check(adata)
         result = spec.shallow_copy(adata)
@@ -94,14 +92,11 @@ class Neighbors(spec.Preprocessor):
             keep = not self._shapes_the_graph and has_sound_graph(adata, context)
         else:
             keep = not self.rebuild and keys.GRAPH in adata.obsp
-        if keep and keys.PCA in adata.obsm:
+        if keep and (keys.PCA in adata.obsm or adata.X is None):
             return result
         result.obsm[keys.PCA] = coordinates(adata, self.use_rep, self.n_pcs)
         context.progress(0.3)
         if self.batch_key:
-            from ._harmony import remove_batch_effects
-            from ._steps import batch_numbers
-
             batches = batch_numbers(adata, self.batch_key)
             result.obsm[keys.PCA] = remove_batch_effects(
                 result.obsm[keys.PCA], batches, context.rng

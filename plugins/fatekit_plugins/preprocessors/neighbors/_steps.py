@@ -52,6 +52,8 @@ def coordinates(adata: AnnData, use_rep: str | None, n_pcs: int | None) -> spec.
         is_enough = (n_pcs or 0) <= adata.obsm[keys.PCA].shape[1]
         use_rep = keys.PCA if is_enough or adata.X is None else None
     if use_rep is None or use_rep == "X":
+        if adata.X is None:
+            raise spec.DataError("There is neither X nor X_pca to build a graph on. Set `use_rep`.")
         require_finite(adata.X, "X", adata)
         if use_rep == "X":
             return principal_components(adata.X, n_pcs or adata.n_vars)

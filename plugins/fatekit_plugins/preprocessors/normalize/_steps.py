@@ -2,13 +2,13 @@
 
 import attrs
 import numpy as np
+import scipy.sparse
 from anndata import AnnData
 
 import fatekit_spec as spec
 from fatekit.numerics.expression import (
     Scale,
     by_rows,
-    cell_totals,
     depth_factors,
     expression_scale,
     log_normalize,
@@ -102,7 +102,7 @@ def log_expression(adata: AnnData, source: Source) -> None:
 
 def drop_cells(adata: AnnData, min_genes: int, context: spec.Context) -> AnnData:
     """Return the cells with `min_genes` detected genes, without a graph that included others."""
-    keep = cell_totals(adata.X != 0) >= min_genes
+    keep = np.diff(scipy.sparse.csr_matrix(adata.X != 0).indptr) >= min_genes
     if keep.all():
         return adata
     reason = "no counts" if min_genes == 1 else f"fewer than {min_genes} detected genes"

@@ -51,7 +51,7 @@ class Velocity(spec.Preprocessor):
 
     @property
     def provides(self) -> tuple[str, ...]:
-        return (f"obsm/{keys.VELOCITY}",)
+        return (f"obsm/{keys.VELOCITY}", f"obsm/{keys.MOMENTS}")
 
     def run(self, adata: AnnData, context: spec.Context) -> AnnData:
         if self._keeps_given and spec.needs.VELOCITY.is_met(spec.needs.slots_of(adata)):
