@@ -36,26 +36,17 @@ class Field:
     @classmethod
     def on(cls, graph: Sparse, positions: Rows, velocities: Rows, similarity: str) -> Self:
         center, normalize = similarity == "correlation", similarity != "dot_product"
-        order = locality_order(graph)
-        return cls(graph, order, _read_all(positions, order, center), velocities, center, normalize)
+        table = _read_all(positions, graph.shape[0], center)
+        return cls(graph, locality_order(graph).copy(), table, velocities, center, normalize)
 
     def outgoing(self) -> Array:
         """Compare each step with the velocity at its start. A step of length 0 gives NaN."""
-        graph = self.graph
-        similarities = np.empty(graph.nnz, np.float32)
+        similarities = np.empty(self.graph.nnz, np.float32)
+        graph, how = (self.graph.indptr, self.graph.indices), (self.center, self.normalize)
 
         def compare(cells: Array) -> None:
             vectors = self.velocities(cells)
-            _loops.compare_steps(
-                cells,
-                graph.indptr,
-                graph.indices,
-                self.positions,
-                vectors,
-                self.center,
-                self.normalize,
-                similarities,
-            )
+            _loops.compare_steps(cells, graph, self.positions, vectors, *how, similarities)
 
         _in_blocks(compare, self.order)
         return similarities
@@ -89,23 +80,12 @@ class Field:
 
     def expected_softmax(self, scale: float) -> Array:
         """Average the probabilities over the local distribution of velocities, to second order."""
-        graph, weights = self.graph, np.empty(self.graph.nnz)
-        velocities = _read_all(self.velocities, self.order, center=False)
+        weights = np.empty(self.graph.nnz)
+        graph, how = (self.graph.indptr, self.graph.indices), (self.center, self.normalize)
+        velocities = _read_all(self.velocities, len(self.order), center=False)
 
         def expect(cells: Array) -> None:
-            means, variances = _loops.local_moments(cells, graph.indptr, graph.indices, velocities)
-            _loops.expect_softmax(
-                cells,
-                graph.indptr,
-                graph.indices,
-                self.positions,
-                means,
-                variances,
-                self.center,
-                self.normalize,
-                scale,
-                weights,
-            )
+            _loops.expect_softmax(cells, graph, self.positions, velocities, *how, scale, weights)
 
         _in_blocks(expect, self.order)
         return weights
@@ -113,14 +93,15 @@ class Field:
     def sampled_softmax(self, scale: float, n_samples: int, context: spec.Context) -> Array:
         """Average the probabilities over draws from the local distribution of velocities."""
         graph, weights = self.graph, np.empty(self.graph.nnz)
-        velocities = _read_all(self.velocities, self.order, center=False)
+        velocities = _read_all(self.velocities, len(self.order), center=False)
         sampler = Sampler(context.rng, n_samples, velocities.shape[1], self.center, self.normalize)
 
         def sample(cells: Array) -> None:
-            moments = _loops.local_moments(cells, graph.indptr, graph.indices, velocities)
-            for cell, mean, variance in zip(cells, *moments, strict=True):
+            for cell in cells:
                 edges = slice(*graph.indptr[cell : cell + 2])
-                steps = self.positions[graph.indices[edges]] - self.positions[cell]
+                neighbors = graph.indices[edges]
+                mean, variance = _loops.local_moments(velocities, cell, neighbors)
+                steps = self.positions[neighbors] - self.positions[cell]
                 weights[edges] = sampler.mean_softmax(steps, mean, variance, scale)
 
         with threadpool_limits(1):
@@ -136,12 +117,12 @@ def _in_blocks(work: Callable[[Array], None], cells: Array) -> None:
     in_parallel(share, len(cells))
 
 
-def _read_all(rows: Rows, cells: Array, center: bool) -> Array:
-    table = np.empty((len(cells), rows(cells[:1]).shape[1]), np.float32)
+def _read_all(rows: Rows, n_cells: int, center: bool) -> Array:
+    table = np.empty((n_cells, rows(np.arange(1)).shape[1]), np.float32)
 
     def read(some: Array) -> None:
         block = rows(some)
         table[some] = block - block.mean(axis=1, keepdims=True) if center else block
 
-    _in_blocks(read, np.arange(len(cells)))
+    _in_blocks(read, np.arange(n_cells))
     return table

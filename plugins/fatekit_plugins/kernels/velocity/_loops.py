@@ -1,7 +1,6 @@
-"""The loops over edges and genes. Sums over genes are in single precision.
+"""Similarities and probabilities for the edges of some cells. Each loop writes them to `out`.
 
-`indptr` and `indices` are the graph's. `positions` has a row for every cell, already centred if
-`center`; `vectors`, `means` and `variances` have one for each of `cells`, and are overwritten.
+`graph` is the pair (indptr, indices). `positions` is already centred if `center`.
 """
 
 import numpy as np
@@ -9,54 +8,61 @@ import numpy as np
 from fatekit.numerics.compiled import jit
 from fatekit_spec import Array
 
-ZERO = np.float32(0)
+from ._steps import sums_over_genes, sums_over_steps
 
 
 @jit
 def _to_direction(vector: Array, center: bool, normalize: bool) -> float:
     """Centre the vector and scale it to length 1, as asked. Return what it was divided by."""
     total = squares = 0.0
-    if center:
-        for gene in range(len(vector)):
-            total += vector[gene]
-    mean = np.float32(total / len(vector))
-    for gene in range(len(vector)):
-        vector[gene] -= mean
-        squares += vector[gene] * vector[gene]
-    if not normalize or squares == 0:
-        return 1.0
-    inverse = np.float32(squares**-0.5)
-    for gene in range(len(vector)):
-        vector[gene] *= inverse
-    return 1 / float(inverse)
+    for value in vector:
+        total += value
+    mean = np.float32(total / len(vector) if center else 0)
+    for g in range(len(vector)):
+        vector[g] -= mean
+        squares += vector[g] * vector[g]
+    length = np.sqrt(squares) if normalize and squares > 0 else 1.0
+    inverse = np.float32(1 / length)
+    for g in range(len(vector)):
+        vector[g] *= inverse
+    return float(length)
+
+
+@jit
+def _compare(
+    positions: Array, cell: int, neighbors: Array, direction: Array, normalize: bool
+) -> tuple[Array, Array]:
+    """Return each step's similarity and the factor that normalised it: NaN and 0 for no step."""
+    ones = np.ones(len(direction), np.float32)
+    similarities, factors = sums_over_genes(positions, cell, neighbors, direction, ones)
+    for k in range(len(neighbors)):
+        squared_length = factors[k]
+        if squared_length == 0:
+            similarities[k] = np.nan
+        else:
+            factors[k] = 1 / np.sqrt(squared_length) if normalize else 1
+            similarities[k] *= factors[k]
+    return similarities, factors
 
 
 @jit
 def compare_steps(
     cells: Array,
-    indptr: Array,
-    indices: Array,
+    graph: tuple[Array, Array],
     positions: Array,
     vectors: Array,
     center: bool,
     normalize: bool,
     out: Array,
 ) -> None:
-    """Write the similarity of each step from `cells` to the cell's vector."""
+    """Compare each step with its cell's row of `vectors`, which is overwritten."""
+    indptr, indices = graph
     for row, cell in enumerate(cells):
-        here, direction = positions[cell], vectors[row]
-        _to_direction(direction, center, normalize)
-        for edge in range(indptr[cell], indptr[cell + 1]):
-            there = positions[indices[edge]]
-            along = squares = ZERO
-            for gene in range(len(here)):
-                step = there[gene] - here[gene]
-                along += step * direction[gene]
-                squares += step * step
-            if squares == 0:
-                out[edge] = np.nan
-            else:
-                out[edge] = along / np.sqrt(squares) if normalize else along
+        first, last = indptr[cell], indptr[cell + 1]
+        _to_direction(vectors[row], center, normalize)
+        similarities, _ = _compare(positions, cell, indices[first:last], vectors[row], normalize)
+        for k in range(last - first):
+            out[first + k] = similarities[k]
 
 
 @jit
@@ -83,102 +89,73 @@ def softmax_rows(
 
 
 @jit
-def _moments_around(
-    cell: int, neighbors: Array, table: Array, mean: Array, variance: Array
-) -> None:
-    # Differences from the cell's own row keep the variance from cancelling.
-    own, count = table[cell], 1
+def local_moments(table: Array, cell: int, neighbors: Array) -> tuple[Array, Array]:
+    """Return the mean and the variance of `table` over a cell and its neighbours."""
+    count = 1
     for neighbor in neighbors:
-        other = table[neighbor]
         count += neighbor != cell
-        for gene in range(len(own)):
-            difference = other[gene] - own[gene]
-            mean[gene] += difference
-            variance[gene] += difference * difference
+    # Measuring from the cell's own row keeps the variance from cancelling.
+    mean, variance = sums_over_steps(table, cell, neighbors, np.ones(len(neighbors), np.float32))
     share = np.float32(1 / count)
-    for gene in range(len(own)):
-        shift = mean[gene] * share
-        mean[gene] = own[gene] + shift
-        variance[gene] = max(variance[gene] * share - shift * shift, ZERO)
-
-
-@jit
-def local_moments(cells: Array, indptr: Array, indices: Array, table: Array) -> tuple[Array, Array]:
-    """Return the mean and the variance of `table` over each cell and its neighbours."""
-    means = np.zeros((len(cells), table.shape[1]), np.float32)
-    variances = np.zeros((len(cells), table.shape[1]), np.float32)
-    for row, cell in enumerate(cells):
-        neighbors = indices[indptr[cell] : indptr[cell + 1]]
-        _moments_around(cell, neighbors, table, means[row], variances[row])
-    return means, variances
+    for g in range(len(mean)):
+        shift = mean[g] * share
+        mean[g] = table[cell, g] + shift
+        variance[g] = max(variance[g] * share - shift * shift, np.float32(0))
+    return mean, variance
 
 
 @jit
 def expect_softmax(
     cells: Array,
-    indptr: Array,
-    indices: Array,
+    graph: tuple[Array, Array],
     positions: Array,
-    means: Array,
-    variances: Array,
+    velocities: Array,
     center: bool,
     normalize: bool,
     scale: float,
     out: Array,
 ) -> None:
-    n_genes = positions.shape[1]
-    for row, cell in enumerate(cells):
-        here, u, w = positions[cell], means[row], variances[row]
+    """Expand the softmax to second order around the mean velocity.
+
+    The letters are those of docs/methods/kernels.md. Terms that all of a cell's edges share are
+    left out of `a`, since they cancel.
+    """
+    indptr, indices = graph
+    for cell in cells:
         neighbors = indices[indptr[cell] : indptr[cell + 1]]
         p = out[indptr[cell] : indptr[cell + 1]]
-        speed = _to_direction(u, center, normalize)
-        terms = np.zeros((5, len(p)), np.float32)
-        c, q, m, t, inverse = terms[0], terms[1], terms[2], terms[3], terms[4]
-        for k, neighbor in enumerate(neighbors):
-            there = positions[neighbor]
-            along = squares = weighted_squares = weighted_along = ZERO
-            for gene in range(n_genes):
-                step = there[gene] - here[gene]
-                weighted = step * w[gene]
-                along += step * u[gene]
-                squares += step * step
-                weighted_squares += weighted * step
-                weighted_along += weighted * u[gene]
-            if squares == 0:
-                c[k] = np.nan
-                continue
-            inverse[k] = 1 / np.sqrt(squares) if normalize else 1
-            c[k] = along * inverse[k]
-            q[k] = weighted_squares * inverse[k] ** 2
-            m[k] = weighted_along * inverse[k]
+        u, w = local_moments(velocities, cell, neighbors)
+        r = _to_direction(u, center, normalize)
+        c, factors = _compare(positions, cell, neighbors, u, normalize)
         _softmax(c, scale, p)
-        mean_step = np.zeros(n_genes, np.float32)
-        c_mean = m_mean = 0.0
-        for k, neighbor in enumerate(neighbors):
-            if inverse[k] == 0:
-                c[k] = 0
-            there, share = positions[neighbor], np.float32(p[k] * inverse[k])
-            c_mean += p[k] * c[k]
-            m_mean += p[k] * m[k]
-            for gene in range(n_genes):
-                mean_step[gene] += share * (there[gene] - here[gene])
-        w_along = w_total = ZERO
-        for gene in range(n_genes):
-            mean_step[gene] *= w[gene]
-            w_along += w[gene] * u[gene] * u[gene]
-            w_total += w[gene]
-        if normalize and w_along == 0:
-            continue
-        mean_t = 0.0
-        for k, neighbor in enumerate(neighbors):
-            there, overlap = positions[neighbor], ZERO
-            for gene in range(n_genes):
-                overlap += (there[gene] - here[gene]) * mean_step[gene]
-            a, b = q[k] - 2.0 * overlap * inverse[k], 0.0
-            if normalize:
-                a += (c[k] - c_mean) * ((c[k] - c_mean) * w_along - 2 * (m[k] - m_mean))
-                b = c[k] * (3 * w_along - (1 - center / n_genes) * w_total) - 2 * m[k]
-            t[k] = scale * (scale * a + b) / (2 * speed**2)
-            mean_t += p[k] * t[k]
+
+        shares, c_mean = np.empty(len(p), np.float32), 0.0
         for k in range(len(p)):
-            p[k] = min(max(p[k] * (1 + t[k] - mean_t), 0.0), 1.0)
+            c[k] = c[k] if factors[k] else 0
+            c_mean += p[k] * c[k]
+            shares[k] = p[k] * factors[k]
+        mean_step, _ = sums_over_steps(positions, cell, neighbors, shares)
+
+        wu, w_mean_step = np.empty(len(w), np.float32), np.empty(len(w), np.float32)
+        w_sum = wuu_sum = wu_mean_step = np.float32(0)
+        for g in range(len(w)):
+            wu[g], w_mean_step[g] = w[g] * u[g], w[g] * mean_step[g]
+            w_sum += w[g]
+            wuu_sum += wu[g] * u[g]
+            wu_mean_step += wu[g] * mean_step[g]
+        if normalize and wuu_sum == 0:  # no uncertainty, or no direction to be uncertain about
+            continue
+        along, spread = sums_over_genes(positions, cell, neighbors, wu, w)
+        overlap, _ = sums_over_genes(positions, cell, neighbors, w_mean_step, w)
+
+        gains, mean_gain = np.empty(len(p)), 0.0
+        for k in range(len(p)):
+            a, b = factors[k] * (factors[k] * spread[k] - 2.0 * overlap[k]), 0.0
+            if normalize:
+                excess, wsu_sum = c[k] - c_mean, factors[k] * along[k]
+                a += excess * (excess * wuu_sum - 2 * (wsu_sum - wu_mean_step))
+                b = c[k] * (3 * wuu_sum - (1 - center / len(w)) * w_sum) - 2 * wsu_sum
+            gains[k] = scale * (scale * a + b) / (2 * r * r)
+            mean_gain += p[k] * gains[k]
+        for k in range(len(p)):
+            p[k] = min(max(p[k] * (1 + gains[k] - mean_gain), 0.0), 1.0)
