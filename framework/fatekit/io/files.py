@@ -1,10 +1,8 @@
 """What every reader shares: opening a file, and saying why it cannot be read."""
 
-import csv
 import gzip
 import logging
 import os
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,9 +13,6 @@ import fatekit_spec as spec
 logger = logging.getLogger("fatekit")
 
 PathLike: TypeAlias = str | os.PathLike[str]
-
-DAMAGE = (OSError, EOFError, zlib.error, csv.Error, LookupError, ValueError, TypeError)
-"""What libraries raise on a file that is cut short, or is something else."""
 
 _FROM_R = "It is an R object. Export it as h5ad, for example with anndataR or zellkonverter."
 REMEDIES = {
@@ -53,10 +48,12 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise spec.DataError(f"Cannot read {path}: permission denied.") from error
     except UnicodeDecodeError as error:
         raise spec.DataError(
-            f"Cannot read {path}: its text is not encoded as UTF-8. In Excel, save it as "
+            f"Cannot read {path}: it is not text in UTF-8. In Excel, save it as "
             "'CSV UTF-8'; in R, pass fileEncoding = 'UTF-8'."
         ) from error
-    except DAMAGE as error:
+    except MemoryError as error:
+        raise spec.DataError(f"Cannot read {path}: it does not fit in memory.") from error
+    except Exception as error:  # HDF5, zarr and their codecs share no narrower type.
         raise spec.DataError(
             f"Cannot read {path}: it is cut short, damaged or not {kind}. "
             f"Copy or export it again. ({error})"

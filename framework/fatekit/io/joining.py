@@ -17,6 +17,14 @@ from .tables import TextTable
 
 def merged(adata: AnnData, other: AnnData, source: Path) -> AnnData:
     """Return the cells that both have, with the layers, obs and obsm that only `other` has."""
+    layers = [key for key in other.layers if key not in adata.layers]
+    columns = [key for key in other.obs.columns if key not in adata.obs]
+    embeddings = [key for key in other.obsm if key not in adata.obsm]
+    if not (layers or columns or embeddings):
+        raise spec.DataError(
+            f"{source} has no layer, obs column or embedding that the data lacks. Merging adds "
+            "these to the same cells; it does not add cells."
+        )
     cells = match_cells(adata.obs_names, other.obs_names)
     _require_overlap(cells, adata.obs_names, other.obs_names, source)
     if (absent := cells < 0).any():
@@ -26,15 +34,15 @@ def merged(adata: AnnData, other: AnnData, source: Path) -> AnnData:
         )
         adata, cells = adata[~absent].copy(), cells[~absent]
 
-    if layers := [key for key in other.layers if key not in adata.layers]:
+    if layers:
         selection = _gene_selection(adata, other, source)
         for key in layers:
             adata.layers[key] = other.layers[key][cells] @ selection
-    for key in other.obs.columns.difference(adata.obs.columns, sort=False):
+    for key in columns:
         adata.obs[key] = other.obs[key].array[cells]
         if f"{key}_colors" in other.uns:
             adata.uns[f"{key}_colors"] = other.uns[f"{key}_colors"]
-    for key in other.obsm.keys() - adata.obsm.keys():
+    for key in embeddings:
         value = other.obsm[key]
         is_table = isinstance(value, pd.DataFrame)
         adata.obsm[key] = value.iloc[cells].set_axis(adata.obs_names) if is_table else value[cells]

@@ -130,6 +130,14 @@ def test_a_wrong_file_names_the_cause(save, name, content, message):
         read_data(save(content, name))
 
 
+def test_an_h5ad_from_a_newer_anndata_is_one_message(cells, tmp_path):
+    cells.write_h5ad(tmp_path / "a.h5ad")
+    with h5py.File(tmp_path / "a.h5ad", "a") as file:
+        file["X"].attrs["encoding-version"] = "99.0"
+    with pytest.raises(spec.DataError, match=r"a\.h5ad.*99\.0"):
+        read_data(tmp_path / "a.h5ad")
+
+
 def test_other_hdf5_is_refused(tmp_path):
     with h5py.File(tmp_path / "molecule_info.h5", "w") as file:
         file["umi"] = [1, 2]

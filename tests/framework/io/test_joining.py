@@ -61,6 +61,11 @@ def test_a_loom_of_another_sample_is_refused(cells, tmp_path):
         read_data(tmp_path / "a.h5ad", merge=loom)
 
 
+def test_a_second_file_that_adds_nothing_is_refused(h5ad):
+    with pytest.raises(spec.DataError, match="no layer, obs column or embedding"):
+        read_data(h5ad, merge=h5ad)
+
+
 def rows(cells, pattern, rename=str):
     """A line for each cell, last first."""
     lines = [pattern.format(rename(name), i) for i, name in enumerate(cells.obs_names)]
