@@ -40,10 +40,10 @@ class Findings:
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return the findings as the tables that are saved, by the name of their file."""
         tables = {
-            "states": self.states and self.states.table(),
+            "states": self.states.table() if self.states else None,
             "fates": None if self.fates is None else self.fates.rename_axis("cell"),
             "drivers": self.drivers,
-            "trajectory": self.trajectory and self.trajectory.table(),
+            "trajectory": self.trajectory.table() if self.trajectory else None,
         }
         trends = self.trends.tables() if self.trends else {}
         return {name: table for name, table in tables.items() if table is not None} | trends

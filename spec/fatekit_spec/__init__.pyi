@@ -2,9 +2,12 @@ from . import keys as keys
 from . import needs as needs
 from .alignment import Alignment as Alignment
 from .alignment import Side as Side
+from .alignment import Warping as Warping
 from .arrays import Array as Array
 from .arrays import Matrix as Matrix
 from .arrays import Sparse as Sparse
+from .benchmark import InputOutcome as InputOutcome
+from .benchmark import InputTruth as InputTruth
 from .benchmark import Outcome as Outcome
 from .benchmark import Sample as Sample
 from .benchmark import Truth as Truth
@@ -43,6 +46,3 @@ from .states import States as States
 from .trajectory import Trajectory as Trajectory
 from .trends import Observations as Observations
 from .trends import Trends as Trends
-from .alignment import Warping as Warping
-from .benchmark import InputOutcome as InputOutcome
-from .benchmark import InputTruth as InputTruth

@@ -39,7 +39,7 @@ def name_states(states: States, clusters: pd.Series | None) -> States:
         votes = clusters.iloc[states.positions(state)].dropna().astype(str)
         by_cluster[votes.mode()[0] if len(votes) else "unlabelled"].append(state)
 
-    names = {}
+    names: dict[str, str] = {}
     for cluster, sharing in by_cluster.items():
         with_role = [state for state in sharing if state in (*states.terminal, *states.initial)]
         plain = next((group for group in (sharing, with_role) if len(group) == 1), [])

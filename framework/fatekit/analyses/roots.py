@@ -10,7 +10,7 @@ from fatekit_spec.states import CORE_SIZE
 
 def check_root(root: str, adata: AnnData, cluster_key: str | None) -> None:
     """Refuse a root that is no cluster, cell or gene."""
-    clusters = [] if cluster_key is None else cluster_labels(adata, cluster_key).cat.categories
+    clusters = list(cluster_labels(adata, cluster_key).cat.categories) if cluster_key else []
     if not (root in clusters or root in adata.obs_names or root in adata.var_names):
         hint = "" if cluster_key else " If it is a cluster, set cluster_key."
         choices = [*clusters, *adata.var_names]

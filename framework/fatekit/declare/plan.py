@@ -79,6 +79,10 @@ class Binder:
     """Where a list gives one value for each input, and how many it has."""
 
     def plan(self, document: Mapping[str, Any]) -> Plan:
+        if not document.keys() - options_of(Settings).keys():
+            self.fault(
+                (), "The pipeline has nothing to run. `fatekit show fates` prints an example."
+            )
         document = with_implied_tables(document)
         tables = [*PLUGIN_SLOTS, *ANALYSES]
         top = {key: value for key, value in document.items() if key not in tables}

@@ -53,7 +53,7 @@ def _table(classes: list[type], slot: str) -> Schema:
 
 
 def _option(field: "attrs.Attribute[Any]", slot: str) -> Schema:
-    schema = _value(field.type) | field.metadata.get("bounds", {})
+    schema: Schema = _value(field.type) | field.metadata.get("bounds", {})
     if not (takes_list(field.type) or slot in SHARED_BY_INPUTS):
         schema = _one_or_list(schema)
     default = {} if default_of(field) is None else {"default": default_of(field)}

@@ -78,7 +78,9 @@ class KernelSum:
     def __add__(self, other: "Step | KernelSum") -> "KernelSum":
         if isinstance(other, Step) and other.kind == "kernel":
             return KernelSum((*self.steps, other))
-        return KernelSum(self.steps + other.steps) if isinstance(other, KernelSum) else NotImplemented
+        return (
+            KernelSum(self.steps + other.steps) if isinstance(other, KernelSum) else NotImplemented
+        )
 
     def __repr__(self) -> str:
         return " + ".join(map(repr, self.steps))

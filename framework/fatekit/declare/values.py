@@ -4,7 +4,6 @@ import numbers
 import os
 import typing
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, get_args, get_origin
 
@@ -18,7 +17,6 @@ MAX_NESTING = 16
 _PLAIN_TYPES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
-@cache
 def options_of(cls: type) -> dict[str, "attrs.Attribute[Any]"]:
     """Return the fields of a plugin, an analysis or a slot's keys, with their types resolved."""
     return {field.alias: field for field in attrs.fields(attrs.resolve_types(cls)) if field.init}

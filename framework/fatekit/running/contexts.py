@@ -20,4 +20,5 @@ def context(seed: int = 0, **fields: Any) -> Context:
     for kind in ("solver", "pseudotime"):
         if kind not in fields:
             fields[kind] = default_task(kind, installed()).method
-    return Context(**{"rng": np.random.default_rng(seed)} | fields)
+    fields.setdefault("rng", np.random.default_rng(seed))
+    return Context(**fields)

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import attrs
 from anndata import AnnData
 
 from fatekit.analyses.naming import check_names

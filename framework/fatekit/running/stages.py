@@ -131,13 +131,15 @@ class Stages:
         if root := root_for(task, self.plan):
             return root_cells(root, self.data, cluster_key_of(self.data))
         states, chain = self.found.states, self.found.chain
-        assert states is not None and chain is not None
+        assert states is not None
+        assert chain is not None
         return states.positions(*(states.terminal if chain.backward else states.initial)[:1])
 
     def _pseudotime(self, task: Task) -> None:
         roots = self._roots(task)
-        if task.method.needs_root and not len(roots):
-            self._warn("No state is initial, so there is no pseudotime. Set pseudotime.root.")
+        if task.method.needs_root and len(roots) in (0, self.data.n_obs):
+            cause = "The root holds every cell" if len(roots) else "No state is initial"
+            self._warn(f"{cause}, so there is no pseudotime. Set pseudotime.root to the start.")
             return
         times, self.keys["pseudotime"] = self._call(task, self.data, roots, after=[roots])
         self._keep(pseudotime=times)

@@ -36,7 +36,7 @@ def versions(tasks: Iterable[Task]) -> dict[str, str]:
 
 def revision(task: Task) -> str:
     """Return text that changes with the code behind a step, in an editable install too."""
-    cls = type(task.method)
+    cls: type = type(task.method)
     if task.entry and task.entry.package == LOCAL:
         return _identity(cls)
     packages = ("fatekit", "fatekit_spec", cls.__module__.partition(".")[0])

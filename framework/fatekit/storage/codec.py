@@ -138,7 +138,7 @@ class _Packer:
 
 
 def _take_column_apart(column: Any) -> tuple[Any, ...]:
-    if type(column) is pd.arrays.NumpyExtensionArray:  # type: ignore[attr-defined]
+    if type(column) is pd.arrays.NumpyExtensionArray:
         return ("column", np.asarray(column), None)
     # The name of pandas' default text type differs between its versions.
     dtype = None if str(column.dtype) == "str" else str(column.dtype)
@@ -171,7 +171,7 @@ _BUILDERS: dict[str, Any] = {
     "tuple": lambda *items: items,
     "list": lambda *items: list(items),
     "dict": lambda *items: dict(items),
-    "records": lambda fields: np.rec.fromarrays(list(fields.values()), names=list(fields)),
+    "records": lambda fields: pd.DataFrame(fields).to_records(index=False),
     "csr": lambda *parts: scipy.sparse.csr_matrix(parts[:3], parts[3]),
     "csc": lambda *parts: scipy.sparse.csc_matrix(parts[:3], parts[3]),
     "anndata": lambda contents: AnnData(**contents),
