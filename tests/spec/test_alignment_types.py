@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sides import tree_of
 
 import fatekit_spec as spec
 from fatekit_spec.alignment import Warping
+from sides import tree_of
 
 
 def test_a_tree_hangs_from_any_root():

@@ -34,21 +34,28 @@ def smooth_profiles(expression: Matrix, times: Array) -> Profiles:
     codes = np.full(len(times), -1)
     codes[timed] = np.rint(places * (GRID_SIZE - 1))[rank]
     totals = group_totals(expression, codes, GRID_SIZE)
-    grid = np.linspace(0, 1, GRID_SIZE)
-    values = _local_linear(grid, totals.sizes) @ totals.sums
+    grid, filled = np.linspace(0, 1, GRID_SIZE), totals.sizes > 0
+    fitted = _local_linear(grid[filled], totals.sizes[filled]) @ totals.sums[filled]
+    # A fit would swing far out where there are no cells, so a straight line crosses the gaps.
+    values = interpolated(grid, grid[filled], fitted)
     return Profiles(np.interp(grid, places, distinct), values, totals)
+
+
+def interpolated(times: Array, known_times: Array, rows: Array) -> Array:
+    """Interpolate every column of `rows`, as `numpy.interp` does one."""
+    weights = [np.interp(times, known_times, unit) for unit in np.eye(len(known_times))]
+    return np.asarray(np.transpose(weights) @ rows)
 
 
 def _unit_range(increasing: Array) -> Array:
     return np.asarray((increasing - increasing[0]) / (increasing[-1] - increasing[0]))
 
 
-def _local_linear(grid: Array, sizes: Array) -> Array:
+def _local_linear(places: Array, sizes: Array) -> Array:
     """Return the matrix that turns sums within bins into fitted values."""
-    offsets = grid[None, :] - grid[:, None]
-    # The width shrinks at the optimal rate for this estimator, but always spans two filled bins.
-    second_nearest = np.sort(np.abs(offsets[:, sizes > 0]), axis=1)[:, [1]]
-    width = np.maximum(0.25 * sizes.sum() ** -0.2, second_nearest / 3)
+    offsets = places[None, :] - places[:, None]
+    width = 0.25 * sizes.sum() ** -0.2  # It shrinks at the optimal rate for this estimator.
     kernel = np.exp(-0.5 * (offsets / width) ** 2)
     mass, first, second = ((kernel * offsets**power) @ sizes[:, None] for power in range(3))
+    second += 1e-9 * mass  # A bin with no other in reach gets its own mean.
     return np.asarray(kernel * (second - first * offsets) / (mass * second - first**2))

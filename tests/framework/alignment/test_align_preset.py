@@ -85,7 +85,7 @@ def test_paul_and_larry_pair_like_with_like(read_data):
     result = align(map(read_data, ["paul15_mouse", "larry_weinreb20_781"]), BLOOD)
     matches = alignment_of(result).matches
     assert matches["Erythrocyte"] == "Erythroid"
-    assert matches.get("Neutrophils") == "Neutrophil" or matches.get("Monocytes") == "Monocyte"
+    assert matches["Neutrophils"] == "Neutrophil"
     assert matches["Megakaryocytes"] == "Meg"
 
 
@@ -111,12 +111,23 @@ def test_two_halves_of_the_pancreas_align_with_no_root_given(halves):
     assert set(alignment.pairs) == {(name, name) for name in halves[0].obs["clusters"]}
 
 
+def test_the_order_of_the_cells_does_not_matter(simulate):
+    first, second = (simulate(600, 300, 2, seed) for seed in (1, 2))
+    second.obs.loc[second.obs_names[:20], "clusters"] = np.nan
+    order = np.random.default_rng(0).permutation(600)
+    plain, shuffled = (align([first, own], SIMULATED) for own in (second, second[order].copy()))
+    assert alignment_of(plain).pairs == alignment_of(shuffled).pairs
+    times = [r.alignment.annotations(1)["aligned_pseudotime"] for r in (plain, shuffled)]
+    assert times[0].isna().sum() == 20
+    np.testing.assert_allclose(times[0].iloc[order], times[1], atol=0.02)
+
+
 def test_data_without_direction_is_asked_for_a_root(read_data):
     with pytest.raises(spec.DataError, match=ROOT):
         align([read_data("paul15_mouse")] * 2, {})
 
 
-def test_a_single_cluster_is_matched_and_not_ordered_by_guess(simulate):
+def test_a_single_cluster_is_matched(simulate):
     inputs = [simulate(300, 200, 1, seed) for seed in (1, 2)]
     alignment = alignment_of(align(inputs, {"cluster_key": "branch", ROOT: "fate0"}))
     assert alignment.pairs == (("fate0", "fate0"),)

@@ -4,7 +4,6 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
-from sides import linear, switch, tree_of
 from tslearn.metrics import dtw
 
 import fatekit as fk
@@ -13,6 +12,7 @@ from fatekit.analyses.alignment import AlignmentAnalysis
 from fatekit.analyses.alignment.matching import matched_sides
 from fatekit_plugins.aligners import DynamicTimeWarping, TreeAlignment
 from fatekit_plugins.pseudotimes import Column
+from sides import linear, switch, tree_of
 
 TIME = np.linspace(0, 1, 600)
 

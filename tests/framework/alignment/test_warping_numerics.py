@@ -55,3 +55,9 @@ def test_a_straight_line_is_smoothed_to_itself_up_to_its_ends():
     profiles = smooth_profiles(np.nan_to_num(times)[:, None], times)
     assert profiles.times[[0, -1]].tolist() == [2, 5]
     np.testing.assert_allclose(profiles.values[:, 0], profiles.times, atol=0.005)
+
+
+def test_noise_is_not_amplified_across_a_gap_in_time():
+    times = np.r_[np.linspace(0, 1, 200), np.linspace(9, 10, 200)]
+    noise = np.random.default_rng(0).normal(size=(400, 200))
+    assert smooth_profiles(noise, times).values.std(axis=1).max() < 0.3

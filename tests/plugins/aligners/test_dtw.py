@@ -5,13 +5,13 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from sides import linear
-from toys import symmetric_knn
 
 import fatekit as fk
 import fatekit_spec as spec
 from fatekit_plugins.aligners import DynamicTimeWarping
 from fatekit_plugins.pseudotimes import Column
+from sides import linear
+from toys import symmetric_knn
 
 EVEN = np.linspace(0, 1, 500)
 
@@ -62,7 +62,7 @@ def test_a_window_limits_the_shift():
 
 def test_local_warping_places_a_part_within_the_whole():
     whole, part = linear(EVEN), linear(0.3 + 0.4 * EVEN, EVEN, seed=1)
-    part.adata.X += np.random.default_rng(0).normal(0, 0.2, 30)
+    part.adata.X = part.adata.X + np.random.default_rng(0).normal(0, 0.2, 30)
     assert error(warp(whole, part, local=True), part) < 0.02
     assert error(warp(whole, part), part) > 0.05
     assert warp(part, whole, local=True).path[[0, -1], 1] == pytest.approx([0.3, 0.7], abs=0.04)

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sides import side_of, tree_of
 
 import fatekit as fk
 import fatekit_spec as spec
 from fatekit_plugins.aligners import TreeAlignment
 from fatekit_plugins.aligners.tree_dp._labelled import align_trees
+from sides import side_of, tree_of
 
 GAPS = st.sampled_from([0.1, 0.4, 1.0, 2000.0])
 SEEDS = st.integers(0, 10**6)

@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from toys import symmetric_knn, y_shape
 
 import fatekit as fk
 import fatekit_spec as spec
 from fatekit_plugins.trajectory_builders import FateTree, Given, MinimumSpanningTree, Paga
+from toys import symmetric_knn, y_shape
 
 FORK = {"P": None, "A": "P", "B": "P"}
 

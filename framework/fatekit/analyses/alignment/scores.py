@@ -7,7 +7,7 @@ import pandas as pd
 
 import fatekit_spec as spec
 from fatekit.numerics.groups import per_unit, standardized
-from fatekit.numerics.profiles import GRID_SIZE, Profiles, smooth_profiles
+from fatekit.numerics.profiles import GRID_SIZE, Profiles, interpolated, smooth_profiles
 from fatekit.numerics.warping import cells_in_order, column_distances, require_few_pairs
 from fatekit_spec import Array
 from fatekit_spec.alignment import Warping
@@ -46,7 +46,7 @@ def compare_genes(
             continue
         one = smooth_profiles(first.adata.X, times[0].to_numpy())
         other = smooth_profiles(second.adata.X, times[1].to_numpy())
-        values = one.values, _on_grid(other, one.times)
+        values = one.values, interpolated(one.times, other.times, other.values)
         if by_cell:
             distance = _cell_distances(first, second, warping)
         else:
@@ -70,11 +70,6 @@ def _shared_stretch(warping: Warping) -> list[pd.Series]:
     start, end = warping.path[[0, -1], 0]
     aligned = map(warping.aligned_times, (0, 1))
     return [times.where(times.between(start, end)) for times in aligned]
-
-
-def _on_grid(profiles: Profiles, times: Array) -> Array:
-    weights = [np.interp(times, profiles.times, unit) for unit in np.eye(GRID_SIZE)]
-    return np.asarray(np.transpose(weights) @ profiles.values)
 
 
 def _differences(first: Array, second: Array, times: Array) -> dict[str, Array]:
