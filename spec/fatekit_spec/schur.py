@@ -31,7 +31,7 @@ class Schur:
     def eigenvalues(self) -> Array:
         """The complex eigenvalues, in the order of the vectors."""
         values = self.form.diagonal().astype(complex)
-        for first in np.flatnonzero(self.form.diagonal(-1)):
-            pair = slice(first, first + 2)
-            values[pair] = np.sort_complex(np.linalg.eigvals(self.form[pair, pair]))[::-1]
+        pairs = np.flatnonzero(self.form.diagonal(-1))[:, None] + [0, 1]
+        blocks = self.form[pairs[:, :, None], pairs[:, None, :]]
+        values[pairs] = np.sort_complex(np.linalg.eigvals(blocks))[:, ::-1]
         return values

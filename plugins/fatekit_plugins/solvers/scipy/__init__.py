@@ -2,42 +2,35 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import TYPE_CHECKING
 
 import attrs
 
 import fatekit_spec as spec
+from fatekit_spec import option
+
+from ..base import ReorderingSolver
+
+if TYPE_CHECKING:
+    from ..projection import Which
 
 
 @attrs.frozen
-class Scipy(spec.Solver):
-    """Krylov methods on NumPy, SciPy and numba."""
+class Scipy(ReorderingSolver):
+    """Block iterations on NumPy, SciPy and numba, with sparse factors for long, thin chains."""
 
     name = "scipy"
 
-    def schur(
-        self,
-        matrix: spec.Sparse,
-        count: int,
-        which: Literal["real", "modulus"],
-        context: spec.Context,
-    ) -> spec.Schur:
-        import numpy as np
-        from scipy.linalg import orth
-        from scipy.sparse.linalg import eigs
+    max_sweeps: int = option(
+        20_000, "The products with the matrix after which an iteration gives up.", at_least=2
+    )
 
-        from ..projection import leading_part
+    def _schur(self, matrix: spec.Sparse, count: int, which: Which) -> spec.Schur:
+        from .subspace import partial_schur
 
-        size = matrix.shape[0]
-        if size <= max(400, 3 * count):
-            return leading_part(np.eye(size), matrix.toarray(), count, which)
-        start = np.random.default_rng(0).random(size)
-        found = eigs(matrix, count + 2, which="LR" if which == "real" else "LM", v0=start)[1]
-        basis = orth(np.c_[found.real, found.imag])
-        return leading_part(basis, basis.T @ (matrix @ basis), count, which)
+        return partial_schur(matrix, count, which, self.max_sweeps)
 
-    def solve(self, matrix: spec.Sparse, rhs: spec.Array, context: spec.Context) -> spec.Array:
-        from scipy.sparse import identity
-        from scipy.sparse.linalg import splu
+    def _solve(self, matrix: spec.Sparse, rhs: spec.Array) -> tuple[spec.Array, float]:
+        from .linear import solve
 
-        return splu((identity(matrix.shape[0]) - matrix).tocsc()).solve(rhs)
+        return solve(matrix, rhs, self.max_sweeps)

@@ -1,0 +1,109 @@
+"""Repeated products of a square sparse matrix with blocks of vectors.
+
+One sweep over the matrix serves eight vectors in little more time than it serves one.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from fatekit_spec import Array, Sparse
+
+from .compiled import in_parallel, jit
+
+LANES = 8
+
+# With fewer entries, SciPy's products are done before the loop below would be compiled.
+_WORTH_COMPILING = 400_000
+
+
+def whole_lanes(width: int) -> int:
+    """Round a number of vectors up to a width that `recur` is fast for."""
+    return -(-width // LANES) * LANES
+
+
+def recur(
+    matrix: Sparse, block: Array, out: Array, scale: float = 1, own: float = 0, kept: float = 0
+) -> Array:
+    """Overwrite `out` with `scale * (matrix @ block) + own * block + kept * out`, and return it.
+
+    This is one step of any three-term recurrence. `out` is finite and is not `block`. It is
+    fastest on `whole_lanes` of vectors, with the cells in `locality_order`.
+    """
+    if matrix.nnz < _WORTH_COMPILING or block.shape[1] % LANES:
+        out[:] = scale * (matrix @ block) + own * block + kept * out
+    else:
+        # The loop reads these through bare pointers.
+        data, block = np.ascontiguousarray(matrix.data, float), np.ascontiguousarray(block, float)
+        indices = np.ascontiguousarray(matrix.indices)
+        factors = float(scale), float(own), float(kept)
+        in_parallel(_recur_rows, len(out), matrix.indptr, indices, data, block, out, factors)
+    return out
+
+
+@jit
+def _recur_rows(
+    start: int,
+    stop: int,
+    indptr: Array,
+    indices: Array,
+    data: Array,
+    block: Array,
+    out: Array,
+    factors: tuple[float, float, float],
+) -> None:
+    scale, own, kept = factors
+    width = block.shape[1]
+    total = np.empty(width)
+    for row in range(start, stop):
+        begin, end = np.intp(indptr[row]), np.intp(indptr[row + 1])
+        for first in range(0, width, LANES):
+            _sum_rows(total, data, indices, block, begin, end, width, first)
+        for x in range(width):
+            out[row, x] = scale * total[x] + own * block[row, x] + kept * out[row, x]
+
+
+@intrinsic
+def _sum_rows(
+    _: Any,
+    total: Any,
+    data: Any,
+    indices: Any,
+    block: Any,
+    start: Any,
+    stop: Any,
+    width: Any,
+    first: Any,
+) -> Any:
+    """Do this in vector registers, which makes a sweep three times faster than numba's own code:
+
+    lanes = slice(first, first + LANES)
+    total[lanes] = sum(data[at] * block[indices[at], lanes] for at in range(start, stop))
+    """
+    vector = ir.VectorType(ir.DoubleType(), LANES)
+
+    def generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
+        total, data, indices, block = (
+            context.make_array(kind)(context, code, array).data
+            for kind, array in zip(signature.args[:4], arguments, strict=False)
+        )
+        start, stop, width, first = arguments[4:]
+
+        def lanes(array: Any, offset: Any) -> Any:
+            return code.bitcast(code.gep(array, [offset]), vector.as_pointer())
+
+        running = cgutils.alloca_once_value(code, vector(None))
+        with cgutils.for_range(code, stop, start) as loop:
+            cell = code.zext(code.load(code.gep(indices, [loop.index])), width.type)
+            values = code.load(lanes(block, code.add(code.mul(cell, width), first)), align=8)
+            weight, weights = code.load(code.gep(data, [loop.index])), vector(None)
+            for lane in range(LANES):
+                weights = code.insert_element(weights, weight, ir.IntType(32)(lane))
+            code.store(code.fadd(code.load(running), code.fmul(weights, values)), running)
+        code.store(code.load(running), lanes(total, first), align=8)
+
+    return numba.void(total, data, indices, block, start, stop, width, first), generate

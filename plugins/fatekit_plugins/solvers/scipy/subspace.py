@@ -1,0 +1,92 @@
+"""Leading Schur vectors by filtered subspace iteration.
+
+A block of vectors, somewhat wider than asked for, is multiplied by a function of the matrix that
+favours the leading eigenvalues, and the matrix is projected onto it. Unlike a Krylov method that
+starts from one vector, this finds every copy of a repeated eigenvalue.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy.linalg
+
+from fatekit.numerics.products import whole_lanes
+from fatekit_spec import Array, Schur, Sparse
+
+from ..accuracy import SCHUR_RESIDUAL, too_few_converged
+from ..projection import Projection, Which, project
+from .chebyshev import Filter
+from .direct import PATIENCE, shifted_inverse
+
+_WIDENINGS = 2
+# An inverse favours what is near 1, which is what leads only if the wanted eigenvalues are too.
+_NEAR_ONE = 0.01
+_SWEEPS_PER_INVERSE = 20
+
+
+def partial_schur(matrix: Sparse, count: int, which: Which, max_sweeps: int) -> Schur:
+    """Return the leading Schur vectors, retrying with a wider block when the iteration stalls."""
+    size = matrix.shape[0]
+    # The start is arbitrary, and does not show in the converged result.
+    rng = np.random.default_rng(0)
+    iteration = _Iteration(matrix, count, which)
+    block, width = np.empty((size, 0)), whole_lanes(count + max(6, count // 2))
+    for widenings_left in range(_WIDENINGS, -1, -1):
+        if size <= 3 * width:
+            return project(matrix, np.eye(size), count, which).leading
+        block = np.hstack([block, rng.random((size, width - block.shape[1])) - 0.5])
+        found = iteration.run(block, max_sweeps, 2 * PATIENCE if widenings_left else max_sweeps)
+        if found.residuals.max() <= SCHUR_RESIDUAL:
+            return found.leading
+        block, width = found.whole.vectors, 2 * width
+    raise too_few_converged(found.residuals, count)
+
+
+class _Iteration:
+    """Filters with polynomials, and with an inverse once the chain has proved slow."""
+
+    def __init__(self, matrix: Sparse, count: int, which: Which) -> None:
+        self.matrix, self.count, self.which = matrix, count, which
+        self.filter = Filter(matrix, which)
+        self.sweeps = 0
+        self.inverse: Callable[[Array], Array] | None = None
+        self.may_invert = which == "real"
+
+    def run(self, block: Array, max_sweeps: int, stall: int) -> Projection:
+        """Iterate until converged, out of sweeps, or `stall` sweeps have not gained a digit."""
+        found = self._project(self.filter.start(block))
+        best, best_at = np.inf, self.sweeps
+        while (residual := found.residuals.max()) > SCHUR_RESIDUAL:
+            if residual < best / 10:
+                best, best_at = residual, self.sweeps
+            if self.sweeps >= min(max_sweeps, best_at + stall):
+                break
+            found = self._project(self._improve(found))
+        return found
+
+    def _improve(self, found: Projection) -> Array:
+        gap = abs(1 - found.last_rank)
+        if self.may_invert and self.sweeps > PATIENCE and gap < _NEAR_ONE:
+            self.inverse = shifted_inverse(self.matrix, 1 + 1e-3 * gap + 1e-12)
+            self.may_invert = False
+        if self.inverse:
+            self.sweeps += _SWEEPS_PER_INVERSE
+            return self.inverse(found.whole.vectors)
+        block = self.filter.apply(found)
+        self.sweeps += self.filter.degree
+        return block
+
+    def _project(self, block: Array) -> Projection:
+        return project(self.matrix, _orthonormal(block), self.count, self.which)
+
+
+def _orthonormal(block: Array) -> Array:
+    """Orthonormalise from left to right: by Cholesky's method, which is fastest, where it can."""
+    for _ in range(2):
+        gram = block.T @ block
+        norms = np.sqrt(gram.diagonal()) + np.finfo(float).tiny ** 0.25
+        gram /= np.outer(norms, norms)
+        if np.linalg.eigvalsh(gram)[0] < 1e-14:
+            return np.ascontiguousarray(scipy.linalg.qr(block, mode="economic")[0])
+        block = block @ np.linalg.inv(np.linalg.cholesky(gram).T * norms)
+    return block
