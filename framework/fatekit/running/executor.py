@@ -67,7 +67,7 @@ class Executor:
             hits = ((i, store.get(key, known)) for i, store in enumerate(self.stores))
             misses, stored = next((hit for hit in hits if hit[1]), (len(self.stores), None))
             if stored:
-                value, cautions = stored
+                value, cautions, computed_seconds = stored
             else:
                 cautions = []
                 rng = generator(seed, f"{task.kind}.{task.name}")
@@ -75,11 +75,15 @@ class Executor:
                     attrs.evolve(context, rng=rng, progress=progress, warn=cautions.append)
                 )
             seconds = round(time.perf_counter() - start, 4)
+            if not stored:
+                computed_seconds = seconds
             for store in self.stores[:misses]:
-                store.put(key, (value, cautions), known)
+                store.put(key, (value, cautions, computed_seconds), known)
         for caution in cautions:
             self.warn(caution, number)
-        self.steps.append(StepRecord(task.kind, task.name, seconds, number, cached=bool(stored)))
+        self.steps.append(
+            StepRecord(task.kind, task.name, seconds, computed_seconds, number, bool(stored))
+        )
         self.keys.add(key)
         self.tasks.append(task)
         return value, key

@@ -51,7 +51,8 @@ class Input:
 def with_cluster_key(adata: AnnData, cluster_key: str | None) -> AnnData:
     """Note in `adata` the column that the user chose or, failing that, a usual one."""
     adata.uns.pop(keys.CLUSTER_KEY, None)
-    key = cluster_key or next((key for key in USUAL_CLUSTER_KEYS if key in adata.obs), None)
+    columns = {str(column).lower(): column for column in reversed(adata.obs.columns)}
+    key = cluster_key or next((columns[key] for key in USUAL_CLUSTER_KEYS if key in columns), None)
     if key is not None:
         labels = cluster_labels(adata, key)
         if labels.isna().all() or len(labels.cat.categories) > max(100, adata.n_obs // 2):

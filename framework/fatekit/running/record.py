@@ -27,6 +27,9 @@ class StepRecord:
     kind: str
     name: str
     seconds: float
+    computed_seconds: float
+    """Equal to `seconds`, unless the step was cached: then what it took when it was computed."""
+
     input: int | None = None
     """The number of the input, from 1; None for a step on all inputs."""
 
