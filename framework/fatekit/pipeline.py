@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, overload
 import attrs
 
 from fatekit_spec import OptionError
+from fatekit_spec.values import plain, values_of
 
 from .declare import files
 from .declare.faults import Fault, Faults, PipelineError
@@ -17,7 +18,6 @@ from .declare.overrides import assign
 from .declare.plan import Binder, Plan
 from .declare.slots import PLUGIN_SLOTS
 from .declare.steps import as_tables
-from .declare.values import plain, values_of
 from .registry import Registry, installed
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ import attrs
 
 from fatekit.registry import Entry, Registry
 from fatekit_spec import OptionError, unknown
+from fatekit_spec.values import convert, options_of, takes_list, values_of
 
 from .faults import Fault, Faults, Place
 from .files import PRESETS, parse
@@ -20,7 +21,6 @@ from .slots import (
     Settings,
     analysis_class,
 )
-from .values import convert, options_of, takes_list, values_of
 
 
 @cache

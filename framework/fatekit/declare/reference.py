@@ -10,9 +10,9 @@ import attrs
 
 from fatekit.registry import Entry, Registry
 from fatekit_spec import KINDS
+from fatekit_spec.values import describe, options_of, plain
 
 from .slots import ANALYSES, PLUGIN_SLOTS, Settings, analysis_class
-from .values import describe, options_of, plain
 
 BOUND_WORDS = {"minimum": "at least", "exclusiveMinimum": "above", "maximum": "at most"}
 

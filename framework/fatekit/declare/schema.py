@@ -5,11 +5,11 @@ from typing import Any, Literal, get_args, get_origin
 import attrs
 
 from fatekit.registry import Registry
+from fatekit_spec.values import alternatives, options_of, takes_list
 
 from .plan import defaults
 from .reference import default_of
 from .slots import ANALYSES, PLUGIN_SLOTS, SHARED_BY_INPUTS, Settings, analysis_class
-from .values import alternatives, options_of, takes_list
 
 Schema = dict[str, Any]
 

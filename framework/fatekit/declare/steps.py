@@ -7,10 +7,10 @@ import attrs
 
 from fatekit.registry import installed
 from fatekit_spec import Plugin
+from fatekit_spec.values import plain, values_of
 
 from .plan import Binder, Task
 from .slots import PLUGIN_SLOTS
-from .values import plain, values_of
 
 
 @attrs.frozen(repr=False)

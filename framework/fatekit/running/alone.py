@@ -9,10 +9,10 @@ from anndata import AnnData
 from fatekit.declare.plan import Plan, Task, default_task
 from fatekit.declare.slots import Settings
 from fatekit.declare.steps import Step
-from fatekit.declare.values import plain
 from fatekit.findings import Findings
 from fatekit.registry import installed
 from fatekit_spec import Chain, DataError, OptionError, States
+from fatekit_spec.values import plain
 
 from .calls import call
 from .contexts import context

@@ -68,7 +68,7 @@ class Cache:
     """In bytes. Past it, the steps that were used longest ago go."""
 
     def get(self, key: str, known: Mapping[str, Any]) -> Any | None:
-        from fatekit.storage.codec import Packed
+        from fatekit_spec.codec import Packed
 
         path = self.folder / f"{key}.step"
         try:
@@ -81,7 +81,7 @@ class Cache:
             return None
 
     def put(self, key: str, value: Any, known: Mapping[str, Any]) -> None:
-        from fatekit.storage.codec import Packed
+        from fatekit_spec.codec import Packed
 
         try:
             packed = Packed.of(value, known)

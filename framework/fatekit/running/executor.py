@@ -11,9 +11,9 @@ import attrs
 import numpy as np
 
 from fatekit.declare.plan import Task
-from fatekit.declare.values import values_of
-from fatekit.storage.codec import fingerprint
 from fatekit_spec import Context
+from fatekit_spec.codec import fingerprint
+from fatekit_spec.values import values_of
 
 from .cache import Store
 from .contexts import generator

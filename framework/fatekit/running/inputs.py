@@ -8,8 +8,8 @@ import pandas as pd
 from anndata import AnnData
 from anndata.utils import make_index_unique
 
-from fatekit.storage.codec import fingerprint
 from fatekit_spec import DataError, cluster_labels, keys, shallow_copy
+from fatekit_spec.codec import fingerprint
 
 USUAL_CLUSTER_KEYS = ("clusters", "leiden", "louvain")
 

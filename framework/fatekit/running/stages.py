@@ -12,10 +12,10 @@ from anndata import AnnData
 from fatekit.analyses.naming import StateEditor
 from fatekit.analyses.roots import root_cells
 from fatekit.declare.plan import Plan, Task
-from fatekit.declare.values import values_of
 from fatekit.findings import Findings
-from fatekit.storage.codec import parts_of
 from fatekit_spec import Array, Chain, Context, DataError, States, keys, shallow_copy
+from fatekit_spec.codec import parts_of
+from fatekit_spec.values import values_of
 
 from .calls import call, weighted_sum
 from .executor import Executor, identity

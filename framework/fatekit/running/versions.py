@@ -12,7 +12,7 @@ from pathlib import Path
 
 from fatekit.declare.plan import Task
 from fatekit.registry import LOCAL
-from fatekit.storage.codec import fingerprint
+from fatekit_spec.codec import fingerprint
 
 LIBRARIES = ("fatekit", "anndata", "igraph", "numba", "numpy", "pandas", "scipy")
 

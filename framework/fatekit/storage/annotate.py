@@ -19,10 +19,10 @@ from fatekit.findings import Findings
 from fatekit.running.inputs import Input, cluster_key_of
 from fatekit.running.record import FORMAT, Record, check_format
 from fatekit_spec import Array, DataError, OptionError, keys, unknown
+from fatekit_spec.codec import Packed, fingerprint
 from fatekit_spec.needs import slots_of
 
 from .cellrank_keys import chain_slot, slots_for
-from .codec import Packed, fingerprint
 
 if TYPE_CHECKING:
     from fatekit.results import Result

@@ -5,12 +5,12 @@ import attrs
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from packages import install, kernel_source
-from toys import forward_chain
 
 import fatekit as fk
 import fatekit_spec as spec
-from fatekit.storage.codec import fingerprint
+from fatekit_spec.codec import fingerprint
+from packages import install, kernel_source
+from toys import forward_chain
 
 
 @pytest.fixture

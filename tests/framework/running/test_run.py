@@ -4,11 +4,11 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from anndata import read_h5ad
-from packages import Onward
 
 import fatekit as fk
 import fatekit_spec as spec
-from fatekit.storage.codec import fingerprint
+from fatekit_spec.codec import fingerprint
+from packages import Onward
 
 
 @attrs.frozen

@@ -8,8 +8,8 @@ import pytest
 import scipy.sparse as sp
 
 import fatekit as fk
-from fatekit.storage.codec import fingerprint
 from fatekit_spec import DataError
+from fatekit_spec.codec import fingerprint
 from fatekit_spec.needs import slots_of
 
 ODD_NAMES = {"P": "T_1, naïve", "A": "CD4/CD8", "B": "=1+1"}

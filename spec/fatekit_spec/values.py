@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args, get_origin
 import attrs
 import cattrs
 
-from fatekit_spec import OptionError
+from .errors import OptionError
 
 MAX_NESTING = 16
 

@@ -13,8 +13,9 @@ import scipy.sparse
 import xxhash
 from anndata import AnnData
 
-from fatekit_spec import Array, DataError
-from fatekit_spec.needs import GROUPS
+from .arrays import Array
+from .errors import DataError
+from .needs import GROUPS
 
 OUR_PACKAGES = ("fatekit.", "fatekit_spec.")
 

@@ -7,8 +7,8 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fatekit.storage.codec import Packed, fingerprint
 from fatekit_spec import DataError
+from fatekit_spec.codec import Packed, fingerprint
 
 plain_values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
