@@ -19,7 +19,8 @@ def neighbor_graph(adata: AnnData) -> Sparse:
     graph = scipy.sparse.csr_matrix(adata.obsp[keys.GRAPH])
     if problem := _bad_weights(graph) or _lost_neighbors(adata, graph):
         raise DataError(
-            f"The graph in obsp[{keys.GRAPH!r}] {problem}. The preprocessor 'neighbors' rebuilds it."
+            f"The graph in obsp[{keys.GRAPH!r}] {problem}. "
+            "The preprocessor 'neighbors' rebuilds it."
         )
     return graph
 

@@ -1,13 +1,14 @@
 """Remove batch effects from principal components, after Harmony.
 
-Cells are put into soft clusters that are rewarded for mixing batches. Within each cluster, every
-batch is then moved onto the common centre. A population that only one batch has keeps clusters of
-its own, and stays where it is.
+After each batch is shifted as a whole, cells are put into soft clusters that are rewarded for
+mixing batches. Within each cluster, every batch is then moved onto the common centre. A population
+that only one batch has keeps clusters of its own.
 """
 
 import numpy as np
 
 from fatekit.numerics.groups import per_unit
+from fatekit.numerics.knn import nearest_in
 from fatekit_spec import Array
 
 _MOST_CLUSTERS = 100
@@ -17,15 +18,22 @@ _DIVERSITY = 2.0
 _SHRINKAGE = 0.2  # of the cells that a batch would have in a cluster if all were mixed
 _CORRECTIONS = 10
 _CLUSTERING_STEPS = 4
+_MATCHED_CELLS = 2000
+_MATCHES = 20
+_MATCHING_STEPS = 10
 
 
 def remove_batch_effects(points: Array, batches: Array, rng: np.random.Generator) -> Array:
     """Return corrected `points`; `batches` numbers each row's batch from 0."""
     rows = [np.flatnonzero(batches == batch) for batch in range(batches.max() + 1)]
-    centred = (points - points.mean(axis=0)).astype(np.float32)
-    given = corrected = [centred[members] for members in rows]
+    given = [points[members].astype(np.float32) for members in rows]
+    # Clusters cannot mix batches that lie far apart, so these are first moved as wholes.
+    largest = max(given, key=len)
+    corrected = [batch - _shift(batch, largest, rng) for batch in given]
+    origin = np.vstack(corrected).mean(axis=0)
+    given = corrected = [batch - origin for batch in corrected]
     n_clusters = int(np.clip(len(points) // _CELLS_A_CLUSTER, 2, _MOST_CLUSTERS))
-    centres = _initial_centres(_unit(centred), n_clusters, rng)
+    centres = _initial_centres(_unit(np.vstack(given)), n_clusters, rng)
     shares = np.array([len(members) / len(points) for members in rows])
     bonus = np.ones((len(rows), n_clusters), np.float32)
     for _ in range(_CORRECTIONS):
@@ -42,6 +50,23 @@ def remove_batch_effects(points: Array, batches: Array, rng: np.random.Generator
         corrected = [x - w @ o for x, w, o in zip(given, weights, offsets, strict=True)]
     result: Array = np.vstack(corrected)[np.argsort(np.concatenate(rows))]
     return result
+
+
+def _shift(batch: Array, target: Array, rng: np.random.Generator) -> Array:
+    """Return the offset of `batch` from `target`, judged on mutual nearest neighbours only.
+
+    Unlike the difference of the means, it is not misled by different shares of the populations.
+    """
+    shift: Array = np.zeros(batch.shape[1], np.float32)
+    if batch is target:
+        return shift
+    batch, target = (rng.permutation(cells)[:_MATCHED_CELLS] for cells in (batch, target))
+    for _ in range(_MATCHING_STEPS):
+        forward = nearest_in(target, batch - shift, _MATCHES)[0]
+        backward = nearest_in(batch - shift, target, _MATCHES)[0]
+        is_mutual = (backward[forward] == np.arange(len(batch))[:, None, None]).any(axis=2)
+        shift = (batch[is_mutual.nonzero()[0]] - target[forward[is_mutual]]).mean(axis=0)
+    return shift
 
 
 def _unit(vectors: Array) -> Array:

@@ -128,7 +128,7 @@ def flag_variable_genes(adata: AnnData, scale: Scale, count: int) -> spec.Array:
 
 
 def _well_measured_genes(adata: AnnData) -> spec.Array:
-    """Apply scVelo's filter if it leaves enough genes, so that the variable ones have velocities."""
+    """Apply scVelo's filter if it leaves enough genes, so that variable genes have velocities."""
     if "spliced" in adata.layers and "unspliced" in adata.layers:
         shared = shared_counts(adata.layers["spliced"], adata.layers["unspliced"])
         if len(genes := np.flatnonzero(shared >= MIN_SHARED_COUNTS)) >= _ENOUGH_GENES:
