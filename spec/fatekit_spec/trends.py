@@ -1,6 +1,6 @@
 """What a trend fitter reads and returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 import attrs
@@ -21,6 +21,10 @@ SUPPORT_REACH = 0.05
 
 def _as_matrix(values: Matrix) -> Matrix:
     return scipy.sparse.csr_matrix(values) if scipy.sparse.issparse(values) else np.asarray(values)
+
+
+def _as_tuple(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(map(str, names))
 
 
 def _as_floats(values: Array) -> Array:
@@ -126,7 +130,7 @@ class Trends:
     upper: Array
     """A pointwise confidence band for the mean."""
 
-    status: tuple[str, ...] = attrs.field(converter=tuple)
+    status: tuple[str, ...] = attrs.field(converter=_as_tuple)
     """For each gene, "ok" or why it has no trend; only "ok" promises finite curves.
 
     "constant": it does not vary. "sparse": too few cells express it. "invalid": the model cannot

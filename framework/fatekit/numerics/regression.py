@@ -4,24 +4,18 @@ The weights say how far a cell belongs to a population, not how precisely it was
 variance of a weighted sum is estimated apart, from the residuals within bins of similar cells.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
-from threadpoolctl import ThreadpoolController
 
 from fatekit_spec import Array, Matrix
 
-from .compiled import in_parallel
 from .groups import per_unit
+from .row_sums import row_sums
 
 FEWEST_DETECTIONS = 5
 
 _CONSTANT = 1e-13  # variance, as a share of the mean square, that is only rounding
-_DENSE_CHUNK, _SPARSE_CHUNK = 2**16, 2**18  # entries, so that a chunk stays in the cache
-_WORTH_A_THREAD = 2**20  # entries
-
-_BLAS = ThreadpoolController()
 
 
 class Design(NamedTuple):
@@ -83,8 +77,8 @@ class Sums(NamedTuple):
     detected: Array
     """The number of cells with y ≠ 0."""
 
-    def of(self, genes: Array) -> Self:
-        return self._make(part[genes] for part in self)
+    def of(self, genes: Array) -> "Sums":
+        return Sums(*(part[genes] for part in self))
 
     def residual_squares(self, coefficients: Array, noise_grams: Array) -> Array:
         """Return Σ v (y - xᵀβ)², for genes x columns of β and `Design.grams` of v."""
@@ -104,45 +98,19 @@ def weighted_sums(expression: Matrix, design: Design, noise_weights: Array) -> S
     members, n_genes = design.members(), expression.shape[1]
     cross, noise_cross = np.zeros((2, n_genes, len(members), design.columns.shape[1]))
     noise_squares, detected = np.zeros((2, n_genes, len(members)))
-    grain = _cells_holding(_WORTH_A_THREAD, expression)
-    with _BLAS.limit(limits=1):
-        for number, own in enumerate(members):
-            columns, noise = design.columns[own], noise_weights[own]
-            used = np.flatnonzero(columns.any(axis=0))  # of any number of splines, only four
-            columns = columns[:, used]
-            factors = np.hstack([columns * design.weights[own, None], columns * noise[:, None]])
-            arguments = expression, design.cells[own], factors, noise
-            total = np.sum(in_parallel(_sum_cells, len(own), *arguments, grain=grain), axis=0).T
-            cross[:, number, used], noise_cross[:, number, used] = np.hsplit(total[:, :-2], 2)
-            noise_squares[:, number], detected[:, number] = total[:, -2:].T
+    weightings = [design.weights]
+    if noise_weights is not design.weights:
+        weightings.append(noise_weights)
+    for number, own in enumerate(members):
+        columns = design.columns[own]
+        used = np.flatnonzero(columns.any(axis=0))  # of any number of splines, only four
+        factors = np.hstack([columns[:, used] * weights[own, None] for weights in weightings])
+        products, noise_squares[:, number], detected[:, number] = row_sums(
+            expression, design.cells[own], factors, noise_weights[own]
+        )
+        cross[:, number, used] = products[:, : len(used)]
+        noise_cross[:, number, used] = products[:, products.shape[1] - len(used) :]
     return Sums(cross, noise_cross, noise_squares, detected)
-
-
-def _cells_holding(entries: int, expression: Matrix) -> int:
-    return int(entries * expression.shape[0] // max(expression.size, 1)) + 1
-
-
-def _sum_cells(
-    start: int, stop: int, expression: Matrix, cells: Array, factors: Array, noise: Array
-) -> Array:
-    """Return a row for Σ y times each factor, then Σ noise y², then the detections."""
-    is_sparse = scipy.sparse.issparse(expression)
-    step = _cells_holding(_SPARSE_CHUNK if is_sparse else _DENSE_CHUNK, expression)
-    total = np.zeros((factors.shape[1] + 2, expression.shape[1]))
-    for first in range(start, stop, step):
-        chunk = slice(first, min(first + step, stop))
-        block = expression[cells[chunk]]
-        if is_sparse:
-            values = block.data = block.data.astype(np.float64)
-            total[-1] += np.bincount(block.indices, values != 0, block.shape[1])
-        else:
-            total[-1] += (block != 0).sum(axis=0, dtype=np.int32)
-            values = block = block.astype(np.float64)
-        with np.errstate(invalid="ignore", over="ignore"):  # `screen` reports such genes
-            total[:-2] += factors[chunk].T @ block
-            values *= values
-            total[-2] += noise[chunk] @ block
-    return total
 
 
 def screen(sums: Sums, noise_weights: Array) -> Array:

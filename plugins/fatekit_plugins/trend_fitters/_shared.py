@@ -27,12 +27,16 @@ def has_negatives(counts: Matrix) -> Array:
     return np.asarray(counts.min(axis=0) < 0)
 
 
-def spline_design(observations: spec.Observations, size: int) -> tuple[Basis, Design]:
+def spline_design(
+    observations: spec.Observations, size: int, *, even: bool
+) -> tuple[Basis, Design]:
     """Return splines over the lineage, and their values in its cells, binned by knot interval."""
-    basis = Basis(observations.grid[0], observations.grid[-1], size)
+    basis = Basis.even(observations.grid[0], observations.grid[-1], size)
     weights = observations.fit_weights
     cells = np.flatnonzero(weights)
     time = observations.time[cells]
+    if not even:
+        basis = basis.following(time, weights[cells])
     return basis, Design(cells, basis.design(time), weights[cells], basis.intervals(time))
 
 
@@ -55,6 +59,6 @@ def assemble(
         mean=mean,
         lower=lower,
         upper=upper,
-        status=np.where(has_failed, "failed", status).tolist(),
+        status=np.where(has_failed, "failed", status),
         supported=observations.supported,
     )

@@ -57,7 +57,7 @@ class PyGAM(spec.TrendFitter):
             if not has_counts(observations, self.family, context):
                 return attrs.evolve(self, family="normal", link=None).run(observations, context)
             values, sizes = observations.counts, observations.size_factors
-        _, design = spline_design(observations, self.n_splines)
+        _, design = spline_design(observations, self.n_splines, even=True)
         time, sizes = observations.time[design.cells], sizes[design.cells]
         sums = weighted_sums(values, design, design.weights)
         status = screen(sums, design.weights)

@@ -229,8 +229,8 @@ def test_pancreas_regulators(read_data):
     }
     trends = fk.Pipeline.load("fates", changes).run(read_data("pancreas_2531")).trends
     for lineage, gene in regulators.items():
-        curves = {name: along.curves().loc[gene] for name, along in trends.lineages.items()}
-        ends = pd.Series({name: curve.iloc[-5:].mean() for name, curve in curves.items()})
+        curves = {name: trends[name].curves().loc[gene] for name in regulators}
+        ends = pd.Series({name: curve.iloc[-1] for name, curve in curves.items()})
         assert ends.idxmax() == lineage
         assert ends[lineage] > 1.5 * curves[lineage].iloc[:25].mean()
     assert is_transient(trends["Beta"].curves().loc["Neurog3"])

@@ -18,7 +18,7 @@ def z_scores(trends: spec.Trends) -> pd.DataFrame:
 
 
 def cascade(trends: spec.Trends) -> pd.DataFrame:
-    """Return genes x times for the genes that have a trend, each scaled from 0 to 1, by peak time."""
+    """Return genes x times for the genes with a trend, each scaled from 0 to 1, by peak time."""
     curves = trends.curves()[trends.ok]
     values = curves.to_numpy()
     lowest = values.min(axis=1, keepdims=True)

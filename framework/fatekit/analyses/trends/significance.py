@@ -22,9 +22,9 @@ from .lineages import Lineage
 
 MEASURES = ("effect", "statistic", "df", "pval")
 
-_TESTED = Basis(0, 1, 6)
+_TESTED = Basis.even(0, 1, 6)
 # Finer, and with the knots of the other among its own: a shared trend must not look like a gap.
-_SHARED = Basis(0, 1, 15)
+_SHARED = Basis.even(0, 1, 15)
 
 _PRIOR_DETECTIONS = 10  # a bin with this many takes half of its variance from all the cells
 _NEGLIGIBLE = 1e-9  # squared length of a direction, as a share of the design's

@@ -17,7 +17,7 @@ class Spline(spec.TrendFitter):
     """Fit penalised cubic splines to all genes at once, each with its own smoothness.
 
     Cells are weighted by their fate probability. The families for counts fit the expected count
-    in a cell of typical depth, on a log link.
+    in a cell of typical depth, on a log link. Across a gap without cells, a curve is straight.
     """
 
     name = "spline"
@@ -32,6 +32,9 @@ class Spline(spec.TrendFitter):
     )
     n_splines: int = option(
         12, "The size of the basis. More can follow sharper turns.", at_least=4, at_most=40
+    )
+    knots: Literal["adaptive", "even"] = option(
+        "adaptive", "'adaptive' puts more knots where there are more cells; 'even' is as in pyGAM."
     )
     smoothing: float | None = option(
         None, "The weight of the penalty, pyGAM's `lam`. Default: chosen for each gene.", above=0
@@ -49,15 +52,16 @@ class Spline(spec.TrendFitter):
         from .counts import count_bands, fit_counts
         from .gaussian import fit_gaussian
 
-        basis, design = spline_design(observations, self.n_splines)
-        on_grid = basis.design(observations.grid)
+        basis, design = spline_design(observations, self.n_splines, even=self.knots == "even")
+        time = observations.time[design.cells]
+        on_grid = basis.bridged(observations.grid, time, design.weights)
         if self.family != "gaussian" and has_counts(observations, self.family, context):
             sizes = observations.size_factors[design.cells]
             fit = fit_counts(
                 observations.counts,
                 design,
                 basis,
-                observations.time[design.cells],
+                time,
                 sizes,
                 self.smoothing,
                 overdispersed=self.family == "negative_binomial",

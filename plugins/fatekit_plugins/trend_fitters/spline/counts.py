@@ -159,7 +159,7 @@ def _dispersion(sums: Sums, rates: Array, nodes: Nodes) -> Array:
 def _maximize(
     start: Array, score: Array, exposure: Array, nodes: Nodes, penalty: Array, smoothing: Array
 ) -> tuple[Array, Array]:
-    """Return the coefficients of largest penalised likelihood, and the genes that did not settle."""
+    """Maximise the penalised likelihood. Return the coefficients, and the unsettled genes."""
     coefficients, active = start.copy(), np.arange(len(start))
     for _ in range(_MOST_STEPS):
         current = coefficients[active]

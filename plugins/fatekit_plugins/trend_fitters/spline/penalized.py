@@ -55,7 +55,7 @@ def noise_scale(gram: Array, meat: Array, penalty: Array) -> Array:
 
 
 def choose_smoothing(gram: Array, score: Array, scale: Array, penalty: Array) -> Array:
-    """Return each gene's least weight within one standard error of the restricted likelihood's best.
+    """Return each gene's least weight within one standard error of the best by REML.
 
     The best itself often flattens a weak trend to a line, with a band that misses the truth.
     In the axes that make both gram and penalty diagonal, a candidate costs only a sum.
