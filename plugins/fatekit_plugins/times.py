@@ -27,9 +27,10 @@ def _times_of(labels: pd.CategoricalDtype, key: str) -> spec.Array:
     """Labels stand for the number in them, or else for their rank in an ordered categorical."""
     names = labels.categories.astype(str).to_series()
     numbers = pd.to_numeric(names, errors="coerce")
+    # Labels must differ in their numbers alone: '12h' and '2d' do not compare.
     if numbers.isna().any() and names.str.replace(r"[\d.]", "", regex=True).nunique() == 1:
         numbers = pd.to_numeric(names.str.extract(ONE_NUMBER)[0])
-    if numbers.notna().all() and (numbers.is_monotonic_increasing or not labels.ordered):
+    if numbers.notna().all():
         return numbers.to_numpy(dtype=float)
     if labels.ordered:
         return np.arange(len(names), dtype=float)

@@ -12,6 +12,8 @@ from fatekit_spec import keys, option
 if TYPE_CHECKING:
     from anndata import AnnData
 
+ENOUGH_GENES = 10_000
+
 
 @attrs.frozen
 class CytoTrace(spec.Pseudotime):
@@ -48,9 +50,6 @@ class CytoTrace(spec.Pseudotime):
             )
 
     def run(self, adata: AnnData, roots: spec.Array, context: spec.Context) -> spec.Array:
-        return self.times(adata)
-
-    def times(self, adata: AnnData) -> spec.Array:
         import numpy as np
 
         from fatekit.numerics.expression import by_rows
@@ -59,6 +58,11 @@ class CytoTrace(spec.Pseudotime):
         from ._potency import log_expression, marker_weights
 
         self.check(adata)
+        if adata.n_vars < ENOUGH_GENES:
+            context.warn(
+                f"CytoTRACE is meant for whole transcriptomes. Among only {adata.n_vars:,} genes, "
+                "progenitors may not express the most: check that the initial state makes sense."
+            )
         expression = log_expression(adata.X, adata.layers.get(keys.COUNTS))
         weights = marker_weights(expression, self.n_genes)
         if self.layer:
@@ -67,5 +71,5 @@ class CytoTrace(spec.Pseudotime):
             potency = NeighborMeans(spec.neighbor_graph(adata))(expression @ weights[:, None])[:, 0]
         if not np.ptp(potency) > 0:
             raise spec.DataError("The CytoTRACE score is NaN, or the same in every cell.")
-        times: spec.Array = (potency.max() - potency.astype(float)) / np.ptp(potency.astype(float))
+        times: spec.Array = ((potency.max() - potency) / np.ptp(potency)).astype(float)
         return times

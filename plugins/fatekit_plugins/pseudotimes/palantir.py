@@ -9,7 +9,6 @@ import attrs
 import fatekit_spec as spec
 from fatekit_spec import keys, option
 
-
 if TYPE_CHECKING:
     from anndata import AnnData
 

@@ -113,4 +113,7 @@ class CytoTrace(_AlongTime):
         self._clock.check(adata)
 
     def run(self, adata: AnnData, context: spec.Context) -> spec.Chain:
-        return self._chain_along(self._clock.times(adata), adata, context)
+        import numpy as np
+
+        times = self._clock.run(adata, roots=np.empty(0, int), context=context)
+        return self._chain_along(times, adata, context)

@@ -136,7 +136,7 @@ class RealTime(spec.Kernel):
         import numpy as np
 
         from ._course import assemble, read_growth
-        from ._transport import Cloud, Transport, spatial_order
+        from ._transport import Cloud, spatial_order, transport
 
         log_growth = np.log(read_growth(adata, self.growth_key))
         course = {time: cells[spatial_order(points[cells])] for time, cells in course.items()}
@@ -148,13 +148,12 @@ class RealTime(spec.Kernel):
             target = Cloud(points[later], np.zeros(len(later)), self.target_penalty)
             if self.backward:
                 source, target, earlier, later = target, source, later, earlier
-            transport = Transport(source, target, self.epsilon)
-            potential, converged = transport.solve()
+            block, converged = transport(source, target, self.epsilon, self.n_targets)
             if not converged:
                 context.warn(
                     f"Transport between times {start:g} and {stop:g} did not converge. "
                     "A larger epsilon or smaller penalties help."
                 )
-            blocks.append((earlier, later, transport.transitions(potential, self.n_targets)))
+            blocks.append((earlier, later, block))
             context.progress(len(blocks) / (len(course) - 1))
         return assemble(blocks, adata.n_obs)

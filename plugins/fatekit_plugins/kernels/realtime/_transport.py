@@ -40,7 +40,15 @@ def spatial_order(points: Array) -> Array:
     return order
 
 
-class Transport:
+def transport(source: Cloud, target: Cloud, epsilon: float, count: int) -> tuple[Sparse, bool]:
+    """Return up to `count` transitions for each source point, and whether the solver converged."""
+    coupling = _Coupling(source, target, epsilon)
+    with threadpool_limits(1):  # the threads share out the rows already
+        potential, converged = coupling.solve()
+        return coupling.transitions(potential, count), converged
+
+
+class _Coupling:
     def __init__(self, source: Cloud, target: Cloud, epsilon: float) -> None:
         self.source, self.target = source, target
         self.source_firmness = source.penalty / (source.penalty + epsilon)
@@ -97,8 +105,7 @@ class Transport:
                     quantiles = (np.arange(count) + (row + 1) * GOLDEN_RATIO % 1) / count
                     picks[row] = cumulative.searchsorted(quantiles * cumulative[-1])
 
-        with threadpool_limits(1):
-            in_parallel(pick, shape[0])
+        in_parallel(pick, shape[0])
         indptr = np.arange(shape[0] + 1) * count
         return Sparse((np.full(picks.size, 1 / count), picks.ravel(), indptr), shape)
 
@@ -117,8 +124,7 @@ class Transport:
             logs: Array = np.log(received) + log_unit
             return logs
 
-        with threadpool_limits(1):
-            shares = in_parallel(log_received, len(self.source.points))
+        shares = in_parallel(log_received, len(self.source.points))
         surplus = np.logaddexp.reduce(shares) - self.target.log_mass
         update: Array = self.target_firmness * (potential - surplus)
         # A constant changes no transition, and is the slowest part to converge.

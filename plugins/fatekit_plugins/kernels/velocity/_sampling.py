@@ -42,5 +42,5 @@ class Sampler:
         logits *= scale
         logits[lengths == 0] = -np.inf
         odds = np.exp(logits - logits.max(axis=0))
-        probabilities: Array = odds @ (1 / odds.sum(axis=0)) / odds.shape[1]
+        probabilities: Array = (odds / odds.sum(axis=0)).mean(axis=1, dtype=float)
         return probabilities
