@@ -61,49 +61,49 @@ def _recur_rows(
     total = np.empty(width)
     for row in range(start, stop):
         begin, end = np.intp(indptr[row]), np.intp(indptr[row + 1])
-        for first in range(0, width, LANES):
-            _sum_rows(total, data, indices, block, begin, end, width, first)
+        first = 0
+        while first < width:
+            terms = total, data, indices, block, begin, end, width, first
+            if width - first >= 32:
+                first += _sum_rows(32, terms)
+            elif width - first >= 16:
+                first += _sum_rows(16, terms)
+            else:
+                first += _sum_rows(LANES, terms)
         for x in range(width):
             out[row, x] = scale * total[x] + own * block[row, x] + kept * out[row, x]
 
 
-@intrinsic
-def _sum_rows(
-    _: Any,
-    total: Any,
-    data: Any,
-    indices: Any,
-    block: Any,
-    start: Any,
-    stop: Any,
-    width: Any,
-    first: Any,
-) -> Any:
-    """Do this in vector registers, which makes a sweep three times faster than numba's own code:
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+def _sum_rows(_: Any, lanes: Any, terms: Any) -> Any:
+    """Do this in vector registers, where it is two to three times faster than numba's own code:
 
-    lanes = slice(first, first + LANES)
-    total[lanes] = sum(data[at] * block[indices[at], lanes] for at in range(start, stop))
+    part = slice(first, first + lanes)
+    total[part] = sum(data[at] * block[indices[at], part] for at in range(begin, end))
+    return lanes
     """
-    vector = ir.VectorType(ir.DoubleType(), LANES)
+    vector = ir.VectorType(ir.DoubleType(), lanes.literal_value)
 
-    def generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
+    def generate(context: Any, code: Any, _signature: Any, arguments: Any) -> Any:
+        *arrays, begin, end, width, first = cgutils.unpack_tuple(code, arguments[1])
         total, data, indices, block = (
             context.make_array(kind)(context, code, array).data
-            for kind, array in zip(signature.args[:4], arguments, strict=False)
+            for kind, array in zip(terms, arrays, strict=False)
         )
-        start, stop, width, first = arguments[4:]
 
-        def lanes(array: Any, offset: Any) -> Any:
+        def part(array: Any, offset: Any) -> Any:
             return code.bitcast(code.gep(array, [offset]), vector.as_pointer())
 
         running = cgutils.alloca_once_value(code, vector(None))
-        with cgutils.for_range(code, stop, start) as loop:
+        with cgutils.for_range(code, end, begin) as loop:
             cell = code.zext(code.load(code.gep(indices, [loop.index])), width.type)
-            values = code.load(lanes(block, code.add(code.mul(cell, width), first)), align=8)
+            values = code.load(part(block, code.add(code.mul(cell, width), first)), align=8)
             weight, weights = code.load(code.gep(data, [loop.index])), vector(None)
-            for lane in range(LANES):
+            for lane in range(vector.count):
                 weights = code.insert_element(weights, weight, ir.IntType(32)(lane))
-            code.store(code.fadd(code.load(running), code.fmul(weights, values)), running)
-        code.store(code.load(running), lanes(total, first), align=8)
+            term = code.fmul(weights, values, flags=["contract"])
+            code.store(code.fadd(code.load(running), term, flags=["contract"]), running)
+        code.store(code.load(running), part(total, first), align=8)
+        return width.type(vector.count)
 
-    return numba.void(total, data, indices, block, start, stop, width, first), generate
+    return numba.intp(lanes, terms), generate

@@ -7,8 +7,8 @@ import numpy as np
 from fatekit.numerics.products import recur, whole_lanes
 from fatekit_spec import Array, Context, DataError, Sparse
 
-SCHUR_RESIDUAL = 1e-10
-"""The largest norm of a column of `matrix @ vectors - vectors @ form`."""
+AIMED_RESIDUAL, WORST_RESIDUAL = 1e-10, 1e-8
+"""For the norm of each column of `matrix @ vectors - vectors @ form`."""
 
 _AIMED_ERROR, _QUIET_ERROR, _WORST_ERROR = 1e-8, 1e-6, 1e-3
 _REFINEMENTS = 6
@@ -20,7 +20,7 @@ Approximation = Callable[[Array, float], Array]
 
 
 def too_few_converged(residuals: Array, count: int) -> DataError:
-    converged = int(np.cumprod(residuals <= SCHUR_RESIDUAL).sum())
+    converged = int(np.cumprod(residuals <= WORST_RESIDUAL).sum())
     return DataError(
         f"Only {converged} of {count} Schur vectors converged, even with more room. Ask for fewer "
         "states, give the connectivity kernel more weight, or raise the solver's limit of steps."

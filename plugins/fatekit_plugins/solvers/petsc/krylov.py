@@ -9,7 +9,7 @@ from slepc4py import SLEPc
 
 from fatekit_spec import Array, Schur, Sparse
 
-from ..accuracy import SCHUR_RESIDUAL, refine, too_few_converged
+from ..accuracy import AIMED_RESIDUAL, WORST_RESIDUAL, refine, too_few_converged
 from ..projection import Which, project
 from .ranks import by_rows
 
@@ -37,9 +37,9 @@ def partial_schur(matrix: Sparse, count: int, which: Which, max_restarts: int) -
             room, widenings = 2 * room, widenings + 1
             continue
         previous, found = found, project(matrix, np.c_[basis, new], count, which)
-        if found.residuals.max() > SCHUR_RESIDUAL:
+        if found.residuals.max() > WORST_RESIDUAL:
             raise too_few_converged(found.residuals, count)
-        if previous and found.ranks[:count].sum() <= previous.ranks[:count].sum() + SCHUR_RESIDUAL:
+        if previous and found.ranks[:count].sum() <= previous.ranks[:count].sum() + WORST_RESIDUAL:
             return found.leading
         basis = found.whole.vectors
     return project(matrix, np.eye(size), count, which).leading
@@ -64,7 +64,7 @@ def _krylov_schur(
     solver.setWhichEigenpairs(order.LARGEST_REAL if which == "real" else order.LARGEST_MAGNITUDE)
     solver.setDimensions(count, room)
     solver.setConvergenceTest(SLEPc.EPS.Conv.ABS)
-    solver.setTolerances(SCHUR_RESIDUAL / 1000, max_restarts)
+    solver.setTolerances(AIMED_RESIDUAL / 100, max_restarts)
     solver.setDeflationSpace(known)
     solver.setInitialSpace([first])
     solver.solve()

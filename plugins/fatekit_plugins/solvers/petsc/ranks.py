@@ -60,7 +60,8 @@ def _work(team: Any, job: Job, rows: Sparse, block: Array, options: tuple[Any, .
     try:
         rows.sort_indices()
         csr = rows.indptr.astype(PETSc.IntType), rows.indices.astype(PETSc.IntType), rows.data
-        matrix = PETSc.Mat().createAIJ((rows.shape, rows.shape), csr=csr, comm=team)
+        sizes = rows.shape, rows.shape  # (local, global), for rows and for columns
+        matrix = PETSc.Mat().createAIJ(sizes, csr=csr, comm=MPI.Intracomm(team))
         result = job(matrix, block, *options)
         matrix.destroy()
         return team.gather(result)

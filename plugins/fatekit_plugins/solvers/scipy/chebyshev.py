@@ -6,7 +6,7 @@ import numpy as np
 from fatekit.numerics.products import recur
 from fatekit_spec import Array, Sparse
 
-from ..accuracy import SCHUR_RESIDUAL
+from ..accuracy import AIMED_RESIDUAL
 from ..projection import Projection, Which
 
 # Real spectra need the flattest ellipse; chains with drift or cycles need rounder ones.
@@ -75,7 +75,7 @@ class Filter:
         """Return the block of `found`, which is used up, with less of the unwanted in it."""
         ellipse = self._fit(found)
         steepest = ellipse.growth(np.append(found.whole.eigenvalues, 1)).max()
-        missing = np.log(5 * found.residuals.max() / SCHUR_RESIDUAL)
+        missing = np.log(5 * found.residuals.max() / AIMED_RESIDUAL)
         enough = missing / max(float(ellipse.growth(found.last_rank)), 1e-9) + 1
         degree = min(_MOST_GAIN / steepest, 2 * self.degree, enough)
         self.degree = int(np.clip(degree, _LEAST_DEGREE, _MOST_DEGREE))

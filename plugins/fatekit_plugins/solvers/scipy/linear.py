@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, bicgstab
+from threadpoolctl import threadpool_limits
 
 from fatekit.numerics.products import recur
 from fatekit_spec import Array, Sparse
@@ -34,7 +35,8 @@ def _iterate(matrix: Sparse, sweeps: int, rhs: Array, reduction: float) -> Array
     system = LinearOperator((rhs.size, rhs.size), apply, dtype=float)
     # SciPy's tests for breakdown are absolute, so a small residual is scaled up.
     scale = np.linalg.norm(rhs) or 1
-    with np.errstate(all="ignore"):
+    # BLAS threads gain nothing on dot products, and spin on the cores that the sweeps need.
+    with np.errstate(all="ignore"), threadpool_limits(1, "blas"):
         solution: Array = bicgstab(
             system, rhs.ravel() / scale, rtol=reduction, maxiter=sweeps // 2
         )[0]

@@ -13,12 +13,14 @@ import scipy.linalg
 from fatekit.numerics.products import whole_lanes
 from fatekit_spec import Array, Schur, Sparse
 
-from ..accuracy import SCHUR_RESIDUAL, too_few_converged
+from ..accuracy import AIMED_RESIDUAL, WORST_RESIDUAL, too_few_converged
 from ..projection import Projection, Which, project
 from .chebyshev import Filter
 from .direct import PATIENCE, shifted_inverse
 
 _WIDENINGS = 2
+# Up to this many cells, a dense decomposition takes seconds.
+_LAST_RESORT_SIZE = 1500
 # An inverse favours what is near 1, which is what leads only if the wanted eigenvalues are too.
 _NEAR_ONE = 0.01
 _SWEEPS_PER_INVERSE = 20
@@ -36,9 +38,11 @@ def partial_schur(matrix: Sparse, count: int, which: Which, max_sweeps: int) -> 
             return project(matrix, np.eye(size), count, which).leading
         block = np.hstack([block, rng.random((size, width - block.shape[1])) - 0.5])
         found = iteration.run(block, max_sweeps, 2 * PATIENCE if widenings_left else max_sweeps)
-        if found.residuals.max() <= SCHUR_RESIDUAL:
+        if found.residuals.max() <= WORST_RESIDUAL:
             return found.leading
         block, width = found.whole.vectors, 2 * width
+    if size <= _LAST_RESORT_SIZE:
+        return project(matrix, np.eye(size), count, which).leading
     raise too_few_converged(found.residuals, count)
 
 
@@ -56,12 +60,15 @@ class _Iteration:
         """Iterate until converged, out of sweeps, or `stall` sweeps have not gained a digit."""
         found = self._project(self.filter.start(block))
         best, best_at = np.inf, self.sweeps
-        while (residual := found.residuals.max()) > SCHUR_RESIDUAL:
+        while (residual := found.residuals.max()) > AIMED_RESIDUAL:
             if residual < best / 10:
                 best, best_at = residual, self.sweeps
             if self.sweeps >= min(max_sweeps, best_at + stall):
                 break
             found = self._project(self._improve(found))
+            # Strong drift makes the last eigenvalues so sensitive that rounding sets a floor.
+            if residual / 2 < found.residuals.max() <= WORST_RESIDUAL:
+                break
         return found
 
     def _improve(self, found: Projection) -> Array:
