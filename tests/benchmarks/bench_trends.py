@@ -101,7 +101,7 @@ def compare():
     _, peak, output = process(sys.executable, __file__)
     work = "Fit, test and cluster 20,000 genes x 100,000 cells x 4 lineages"
     yield Row(work, float(output))
-    yield Row(f"{work}: peak memory with the 1.5 GiB input (limit 4)", peak, unit="GiB")
+    yield Row(f"{work}: peak memory with the input, beside its limit", peak, 4, 1, "GiB")
     inputs = pulses(2500, 10_000, detected=2000)
     ours = seconds(lambda: analyse(*inputs, lineages=("A",), test=False, n_points=200), repeats=2)
     yield Row("Fit and cluster 10,000 trends, 2,500 cells (the paper: 360 s)", ours)

@@ -34,10 +34,10 @@ _FEWEST_CELLS = 10
 def significance(features: Sequence[Features], lineages: Mapping[str, Lineage]) -> pd.DataFrame:
     """Return a row for each gene and each lineage or pair. Each of those has its own q-values."""
 
-    def families() -> Iterator[tuple[dict[str, str | None], list[pd.DataFrame]]]:
+    def families() -> Iterator[tuple[dict[str, str], list[pd.DataFrame]]]:
         for name, lineage in lineages.items():
             parts = [change(f.measured, lineage.among(f.cells)) for f in features]
-            yield {"test": "change", "lineage": name, "other": None}, parts
+            yield {"test": "change", "lineage": name, "other": ""}, parts
         for (name, lineage), (other, rival) in combinations(lineages.items(), 2):
             parts = [difference(f.measured, lineage.among(f.cells), rival) for f in features]
             yield {"test": "difference", "lineage": name, "other": other}, parts
