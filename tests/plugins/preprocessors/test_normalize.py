@@ -110,6 +110,13 @@ def test_a_graph_keeps_its_cells_or_goes_with_them(counts):
     assert "connectivities" in adata.obsp
 
 
+def test_an_empty_cell_outside_the_graph_goes_and_the_graph_stays(counts):
+    counts[0] = 0
+    graph = sp.block_diag([[[0]], np.ones((79, 79))], "csr")
+    result = normalize(anndata.AnnData(counts, obsp={"connectivities": graph}), [])
+    assert result.obsp["connectivities"].shape == (79, 79)
+
+
 def test_given_variable_genes_stand_unless_a_number_is_set(counts):
     adata = anndata.AnnData(counts)
     adata.var["highly_variable"] = np.arange(60) < 7
@@ -135,5 +142,6 @@ def test_variable_genes_match_scanpy(read_data):
     import scanpy
 
     result = normalize(read_data("paul15_mouse"), n_top_genes=500)
-    theirs = scanpy.pp.highly_variable_genes(result, n_top_genes=500, inplace=False)
-    assert (result.var["highly_variable"].to_numpy() & theirs["highly_variable"]).sum() >= 498
+    theirs = result.copy()
+    scanpy.pp.highly_variable_genes(theirs, n_top_genes=500)
+    assert (result.var["highly_variable"] & theirs.var["highly_variable"]).sum() >= 498

@@ -46,7 +46,7 @@ def test_moments_match_the_reference(read_data, reference):
 @pytest.mark.parametrize("form", [sp.csc_matrix, lambda layer: layer.toarray().astype(int)])
 def test_the_form_of_the_layers_does_not_matter(cells, form):
     other = spec.shallow_copy(cells)
-    other.layers = {name: form(cells.layers[name]) for name in ("spliced", "unspliced")}
+    other.layers.update({name: form(cells.layers[name]) for name in ("spliced", "unspliced")})
     ours, expected = (Velocity().run(a, fk.context()).obsm["velocity"] for a in (other, cells))
     np.testing.assert_allclose(ours, expected, atol=1e-5)
 

@@ -77,7 +77,7 @@ class Neighbors(spec.Preprocessor):
     def check(self, adata: AnnData) -> None:
         if adata.n_obs < 3:
             raise spec.DataError(f"A neighbour graph needs at least 3 cells, not {adata.n_obs}.")
-        if self.batch_key in adata.obs:
+        if self.batch_key and self.batch_key in adata.obs:
             from ._steps import batch_numbers
 
             batch_numbers(adata, self.batch_key)

@@ -34,7 +34,7 @@ class Normalize(spec.Preprocessor):
     min_genes: int | None = option(
         None,
         "Drop cells with fewer detected genes. Default: drop cells without counts, "
-        "unless the input has a graph.",
+        "unless the input's graph links them.",
         at_least=0,
     )
     n_top_genes: int | None = option(
@@ -57,10 +57,8 @@ class Normalize(spec.Preprocessor):
         result = spec.shallow_copy(adata)
         if source.name != "X" or source.scale in ("counts", "normalized"):
             log_expression(result, source)
-        if self.min_genes is not None:
+        if self.min_genes is not None or source.scale == "counts":
             result = drop_cells(result, self.min_genes, context)
-        elif source.scale == "counts" and keys.GRAPH not in adata.obsp:
-            result = drop_cells(result, 1, context)
         if self.n_top_genes is not None or keys.VARIABLE not in adata.var:
             result.var[keys.VARIABLE] = flag_variable_genes(
                 result, source.scale, self.n_top_genes or 2000

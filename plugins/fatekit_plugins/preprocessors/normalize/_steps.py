@@ -9,6 +9,7 @@ import fatekit_spec as spec
 from fatekit.numerics.expression import (
     Scale,
     by_rows,
+    cell_totals,
     depth_factors,
     expression_scale,
     log_normalize,
@@ -69,7 +70,7 @@ def choose_source(
     adata: AnnData, layer: str | None, scale: Scale | None, context: spec.Context
 ) -> Source:
     """Return the first source that is not scaled, or else the first."""
-    scaled = []
+    scaled: list[Source] = []
     for name, matrix in sources(adata, layer).items():
         require_finite(matrix, "X" if name == "X" else f"The layer {name!r}", adata)
         source = Source(name, matrix, scale or expression_scale(matrix))
@@ -100,20 +101,30 @@ def log_expression(adata: AnnData, source: Source) -> None:
     adata.X = by_rows(matrix)
 
 
-def drop_cells(adata: AnnData, min_genes: int, context: spec.Context) -> AnnData:
-    """Return the cells with `min_genes` detected genes, without a graph that included others."""
-    keep = np.diff(scipy.sparse.csr_matrix(adata.X != 0).indptr) >= min_genes
+def drop_cells(adata: AnnData, min_genes: int | None, context: spec.Context) -> AnnData:
+    """Return the cells with `min_genes` detected genes, and no graph that links any others.
+
+    With None, only empty cells go, and only those that the graph can do without.
+    """
+    detected = np.diff(scipy.sparse.csr_matrix(adata.X != 0).indptr)
+    is_linked = np.zeros(adata.n_obs, bool)
+    if keys.GRAPH in adata.obsp:
+        is_linked = cell_totals(adata.obsp[keys.GRAPH]) > 0
+    if min_genes is None:
+        keep, reason = (detected > 0) | is_linked, "no counts"
+    else:
+        keep, reason = detected >= min_genes, f"fewer than {min_genes} detected genes"
     if keep.all():
         return adata
-    reason = "no counts" if min_genes == 1 else f"fewer than {min_genes} detected genes"
     if not keep.any():
         raise spec.DataError(f"Every cell has {reason}. Check the input, and `min_genes`.")
     context.warn(
         f"{np.count_nonzero(~keep)} of {adata.n_obs} cells have {reason} and get no results: "
         f"{spec.sample_of(adata.obs_names[~keep])}."
     )
-    for key in (keys.GRAPH, keys.DISTANCES):
-        adata.obsp.pop(key, None)
+    if is_linked[~keep].any():
+        for key in (keys.GRAPH, keys.DISTANCES):
+            adata.obsp.pop(key, None)
     return adata[keep].copy()
 
 
