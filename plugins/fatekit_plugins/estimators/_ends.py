@@ -13,7 +13,7 @@ from ._landscape import Landscape
 from ._lumping import lump
 from .gpcca import MOST_STATES
 
-_MOST_GROUPS = 1500
+_N_GROUPS = 1500
 # A smaller difference in potential can come from uneven sampling alone.
 _CLEAR_RISE = 1.0
 # Places within this share of the whole rise are equally late.
@@ -74,7 +74,7 @@ class Ends:
 
 def find_ends(chain: spec.Chain) -> Ends:
     """Survey each connected component of the chain."""
-    groups, flow = lump(chain.matrix, _MOST_GROUPS)
+    groups, flow = lump(chain.matrix, _N_GROUPS)
     closed = _closed_classes(flow)
     potential = np.zeros(flow.shape[0])
     starts: list[Array] = []

@@ -12,6 +12,7 @@ import scipy.linalg
 import scipy.sparse
 from scipy.sparse.csgraph import connected_components
 
+from fatekit.numerics.compiled import limit_threads
 from fatekit_spec import Array, Sparse
 
 # A dead end must hold a walk this many times longer than the runners-up do.
@@ -29,7 +30,8 @@ class Landscape:
         self._laplacian = scipy.sparse.diags(self._volumes) - self._links
         self._step = scipy.sparse.diags(1 / self._volumes) @ self._links
         # The constant fixes the level that a Laplacian leaves free.
-        self._green = scipy.linalg.inv(self._laplacian.toarray() + 1 / flow.shape[0])
+        with limit_threads(1):
+            self._green = scipy.linalg.inv(self._laplacian.toarray() + 1 / flow.shape[0])
 
         gain = (flow.T - flow) @ np.ones(flow.shape[0])
         potential = self._step @ (self._green @ gain)
@@ -38,12 +40,12 @@ class Landscape:
 
     def farthest(self) -> int:
         """Return the node that is hardest to reach from all others."""
-        return int((self._step @ self._green @ self._step.T).diagonal().argmax())
+        return int((self._green.diagonal() - 1 / self._volumes).argmax())
 
     def tips(self, origin: int) -> list[int]:
         """Return the far ends of the dead ends that stand out, seen from `origin`."""
-        visits = self._visits(self._step, origin)
-        junctions = np.median(visits, axis=1)
+        visits = self._visits_from(np.arange(len(self.potential)), origin)
+        junctions = visits @ self._volumes / self._volumes.sum()
         escape_times = (visits - junctions[:, None]).clip(0) @ self._volumes
         tips, holding_times = [], []
         while len(tips) < _MOST_TIPS + _RUNNERS_UP and escape_times.max() > 1e-9:
@@ -62,8 +64,9 @@ class Landscape:
     def depth(self, tip: int, origin: int, other_tips: Sequence[int]) -> Array:
         """Return how far each node lies in the dead end of `tip`: 0 outside, 1 at its far end."""
         # One step more blunts the spike where the walks start.
-        visits = self._step @ self._visits(self._step[[tip]], origin)[0]
-        excess = (visits - max([np.median(visits), *visits[list(other_tips)]])).clip(0)
+        visits = self._step @ self._visits_from(np.array([tip]), origin)[0]
+        junction = visits[list(other_tips)].max(initial=np.average(visits, weights=self._volumes))
+        excess = (visits - junction).clip(0)
         return excess / excess.max() if excess.any() else excess
 
     def potential_at_mouth(self, depth: Array) -> float:
@@ -91,15 +94,16 @@ class Landscape:
     def is_on_the_way(self, depth: Array, origin: int, tips: Sequence[int]) -> bool:
         """Whether a region lies on the road from `origin` to one of `tips`."""
         start = depth / depth.sum()
-        visits = self._visits(start[None], origin)[0]
+        visits = start @ self._green - self._green[origin]
         return bool((visits[list(tips)] >= visits @ start).any())
 
-    def _visits(self, starts: Array | Sparse, origin: int) -> Array:
-        """Return how often walks from each row of `starts` pass each node, for its volume.
+    def _visits_from(self, starts: Array, origin: int) -> Array:
+        """Return how often a walk from each start comes to each node, for the node's volume.
 
-        The walks ignore direction and stop at `origin`.
+        The walks ignore direction and stop at `origin`. Starting at a node is not a visit.
         """
-        visits: Array = starts @ self._green - self._green[origin]
+        visits: Array = self._green[starts] - self._green[origin]
+        visits[np.arange(len(starts)), starts] -= 1 / self._volumes[starts]
         return visits - visits[:, [origin]]
 
 

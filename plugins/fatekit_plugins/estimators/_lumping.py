@@ -4,72 +4,73 @@ import numpy as np
 import scipy.sparse
 from scipy.sparse.csgraph import connected_components
 
-from fatekit.numerics.compiled import in_parallel, jit
 from fatekit_spec import Array, Sparse
 
 # The most loosely attached groups sit each round out, which preserves rare populations.
 _MERGING_SHARE = 0.9
 # Where flow goes one way only, it still counts for a little.
 _ONE_WAY_WEIGHT = 1e-3
+# Rounds merge ever fewer groups as they near the target, so they stop this far above it.
+_SLACK = 1.1
 
 
-def lump(matrix: Sparse, limit: int) -> tuple[Array, Sparse]:
+def lump(matrix: Sparse, target: int) -> tuple[Array, Sparse]:
     """Return each cell's group, and the summed transition probabilities between the groups.
 
-    There are at most `limit` groups, unless the chain has more components than that.
+    There are about `target` groups, unless the chain has fewer cells or more components.
     """
-    groups, count = np.arange(matrix.shape[0]), matrix.shape[0]
-    edges = [(side.indptr, side.indices, side.data) for side in (matrix, matrix.tocsc())]
-    while count > limit:
-        members = _members(groups)
-        arguments = members.indptr, members.indices, groups.astype(np.int32), *edges
-        shares = in_parallel(_closest_groups, count, *arguments)
-        partners, closeness = map(np.concatenate, zip(*shares, strict=True))
-        if not closeness.any():
+    groups, flow = np.arange(matrix.shape[0]), matrix
+    while flow.shape[0] > _SLACK * target:
+        merged = _merge(_strong_links(flow), np.bincount(groups), target)
+        if merged.max() + 1 == flow.shape[0]:
             break
-        merging = np.argsort(-closeness)[: min(count - limit + 1, int(_MERGING_SHARE * count))]
-        links = (np.ones(len(merging)), (merging, partners[merging]))
-        count, merged = connected_components(scipy.sparse.csr_matrix(links, (count, count)))
-        groups = merged[groups]
-    to_groups = (matrix.data, groups[matrix.indices], matrix.indptr)
-    return groups, _members(groups) @ scipy.sparse.csr_matrix(to_groups, (len(groups), count))
+        groups, flow = merged[groups], _summed(flow, merged)
+    return groups, flow
 
 
-def _members(groups: Array) -> Sparse:
-    return scipy.sparse.csr_matrix((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+def _strong_links(flow: Sparse) -> Sparse:
+    """Keep each node's better links, weighted by the geometric mean of the two directions.
 
-
-@jit
-def _closest_groups(
-    start: int,
-    stop: int,
-    bounds: Array,
-    members: Array,
-    groups: Array,
-    outgoing: tuple[Array, Array, Array],
-    incoming: tuple[Array, Array, Array],
-) -> tuple[Array, Array]:
-    """Pair each group with the one it trades most flow with, for each pair of their cells.
-
-    The geometric mean of the two directions cancels the drift, so groups do not stretch along it.
+    That mean cancels the drift, so groups do not stretch along it.
     """
-    partners, closeness = np.arange(start, stop), np.zeros(stop - start)
-    flow, neighbors = np.zeros((len(bounds), 2)), np.empty(len(bounds), np.int32)
-    for group in range(start, stop):
-        found = 0
-        for side, (indptr, indices, data) in enumerate((outgoing, incoming)):
-            for cell in members[bounds[group] : bounds[group + 1]]:
-                for entry in range(indptr[cell], indptr[cell + 1]):
-                    other = groups[indices[entry]]
-                    neighbors[found] = other
-                    found += (flow[other, 0] + flow[other, 1] == 0) & (data[entry] > 0)
-                    flow[other, side] += data[entry]
-        size = np.float64(bounds[group + 1] - bounds[group])
-        for other in neighbors[:found]:
-            out, back = flow[other, 0], flow[other, 1]
-            flow[other, 0] = flow[other, 1] = 0
-            trade = np.sqrt(out * back) + _ONE_WAY_WEIGHT * (out + back)
-            trade /= size * (bounds[other + 1] - bounds[other])
-            if other != group and trade > closeness[group - start]:
-                partners[group - start], closeness[group - start] = other, trade
-    return partners, closeness
+    single = flow.astype(np.float32)
+    # One complex sum lines the two directions up.
+    both = single + 1j * single.T.tocsr()
+    out, back = both.data.real, both.data.imag
+    rows = _rows(both)
+    strength = (np.sqrt(out * back) + _ONE_WAY_WEIGHT * (out + back)) * (rows != both.indices)
+    strength *= strength >= np.maximum.reduceat(strength, both.indptr[:-1])[rows] / 5
+    links = scipy.sparse.csr_matrix((strength, both.indices, both.indptr), both.shape)
+    # The diagonal keeps every row non-empty.
+    return links + scipy.sparse.identity(links.shape[0], np.float32, "csr")
+
+
+def _merge(links: Sparse, sizes: Array, target: int) -> Array:
+    """Join groups to their closest neighbours in rounds, until few are left or no link is."""
+    groups = np.arange(len(sizes))
+    while (count := len(sizes)) > _SLACK * target:
+        rows, columns = _rows(links), links.indices
+        closeness = links.data * (rows != columns) / (sizes[rows] * sizes[columns])
+        best = np.maximum.reduceat(closeness, links.indptr[:-1])
+        if not best.any():
+            break
+        is_best = (closeness == best[rows]) & (closeness > 0)
+        partners = np.arange(count)
+        partners[rows[is_best]] = columns[is_best]
+        merging = np.argsort(-best)[: min(count - target, int(_MERGING_SHARE * count))]
+        pairs = (np.ones(len(merging)), (merging, partners[merging]))
+        merged = connected_components(scipy.sparse.csr_matrix(pairs, (count, count)))[1]
+        groups, links, sizes = merged[groups], _summed(links, merged), np.bincount(merged, sizes)
+    return groups
+
+
+def _summed(matrix: Sparse, groups: Array) -> Sparse:
+    """Add up the rows and the columns of each group."""
+    count = len(groups)
+    members = scipy.sparse.csr_matrix((np.ones(count), (groups, np.arange(count))))
+    to_groups = (matrix.data, groups[matrix.indices], matrix.indptr)
+    return members @ scipy.sparse.csr_matrix(to_groups, (count, members.shape[0]))
+
+
+def _rows(matrix: Sparse) -> Array:
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))

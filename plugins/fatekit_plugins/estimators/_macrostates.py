@@ -1,74 +1,94 @@
 """GPCCA from a chain to labelled states."""
 
-import attrs
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
 import fatekit_spec as spec
 from fatekit_spec import Array
 
+from ._coarse import coarse_matrix, long_run
 from ._ends import Ends, find_ends
-from ._roles import with_roles
+from ._memberships import crispness
+from ._roles import explain_roles, initial_states, terminal_states
 from ._state_count import choose_subspace
-from ._subspace import Optimizer, Subspace
+from ._subspace import Subspace
 from .gpcca import GPCCA
 
-# Transient cells have no stationary weight, and would leave their states undetermined.
+# Transient cells have no stationary weight, which would leave their states undetermined.
 _LEAST_WEIGHT = 1e-6
 
 
 def find_macrostates(
-    chain: spec.Chain, options: GPCCA, context: spec.Context, optimizer: Optimizer | None = None
+    chain: spec.Chain,
+    options: GPCCA,
+    context: spec.Context,
+    fit: Callable[[Subspace], Array] = lambda space: space.memberships,
 ) -> spec.States:
-    """Survey the chain, cut it into states, and give them their roles."""
+    """Survey the chain, cut it into states with `fit`, and give them their roles."""
     ends = find_ends(chain)
     weights = _cell_weights(chain, options.weighting, ends, context)
     space, candidates = choose_subspace(chain, weights, ends, options, context)
-    space = attrs.evolve(space, optimizer=optimizer) if optimizer else space
-    states = attrs.evolve(
-        _without_roles(space, chain.cells, ends, options.n_cells),
-        candidates=candidates,
-        details=_details(space, ends, options, context),
+    memberships = pd.DataFrame(fit(space), chain.cells)
+    if options.n_states is None and options.n_states_rule == "ends":
+        memberships = _with_every_end(memberships, ends, options.n_cells)
+    memberships = memberships.rename(columns=str)
+
+    names, shares = memberships.columns, memberships.to_numpy()
+    labels = ends.representatives(memberships, options.n_cells)
+    coarse = coarse_matrix(chain.matrix, shares, weights)
+    evidence = pd.DataFrame(
+        {
+            "stability": coarse.diagonal(),
+            "stationary": long_run(coarse, weights @ shares),
+            "weight": weights @ shares,
+            "potential": ends.mean_by_state(ends.potential, labels),
+            "depth": ends.depths_of(labels)[ends.is_terminal].max(axis=0),
+        },
+        names,
     )
-    return with_roles(states, ends, options, context)
-
-
-def _without_roles(space: Subspace, cells: pd.Index, ends: Ends, n_cells: int) -> spec.States:
-    names = pd.Index([str(state) for state in range(space.count)])
-    memberships = pd.DataFrame(space.memberships, cells, names)
-    evidence = {
-        "stability": space.coarse.diagonal(),
-        "stationary": space.stationary,
-        "weight": space.weights @ space.memberships,
-    }
+    at_ends = ends.match(labels)
+    terminal = terminal_states(evidence, at_ends, ends, options, context)
     return spec.States(
         memberships=memberships,
-        terminal=(),
-        labels=ends.representatives(memberships, n_cells),
-        evidence=pd.DataFrame(evidence, names),
-        coarse=pd.DataFrame(space.coarse, names, names),
+        terminal=terminal,
+        initial=initial_states(evidence, terminal, at_ends, ends, options, context),
+        labels=labels,
+        evidence=evidence,
+        coarse=pd.DataFrame(coarse, names, names),
         eigenvalues=space.schur.eigenvalues,
+        candidates=candidates,
+        details=_details(shares, space, options, context) | {"roles": explain_roles(ends, options)},
     )
+
+
+def _with_every_end(memberships: pd.DataFrame, ends: Ends, n_cells: int) -> pd.DataFrame:
+    """Add a state for each end that walks leave too fast to show in the slow Schur vectors."""
+    is_missing = ends.match(ends.representatives(memberships, n_cells)) < 0
+    for depth in ends.depths[is_missing]:
+        inside = depth[ends.groups] ** 2
+        memberships = memberships.mul(1 - inside, axis=0)
+        memberships[memberships.shape[1]] = inside
+    return memberships
 
 
 def _details(
-    space: Subspace, ends: Ends, options: GPCCA, context: spec.Context
+    memberships: Array, space: Subspace, options: GPCCA, context: spec.Context
 ) -> dict[str, float | str]:
-    supported = int((space.memberships.max(axis=0) > 0.5).sum())
+    count, supported = memberships.shape[1], int((memberships.max(axis=0) > 0.5).sum())
     details: dict[str, float | str] = {
-        "n_states": space.count,
+        "n_states": count,
+        "n_schur_vectors": space.count,
         "n_supported": supported,
-        "n_ends": len(ends.depths),
-        "crispness": space.crispness,
-        "min_chi": space.min_chi,
-        "rise": float(ends.potential.max()),
+        "crispness": crispness(memberships, space.weights),
     }
     if not isinstance(options.n_states, int):
         return details | {"n_states_rule": options.n_states_rule}
-    if supported < space.count:
+    if supported < count:
         context.warn(
-            f"The data support {supported} of the {space.count} states: no cell belongs mostly to "
-            "any of the others. Omit n_states to have it chosen."
+            f"The data support {supported} of the {count} states: no cell belongs mostly to any "
+            "of the others. Omit n_states to have it chosen."
         )
     return details | {"n_requested": options.n_states}
 

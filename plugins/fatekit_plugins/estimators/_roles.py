@@ -1,6 +1,5 @@
 """Rules for which macrostates are terminal and which are initial."""
 
-import attrs
 import numpy as np
 import pandas as pd
 
@@ -11,21 +10,7 @@ from ._ends import Ends
 from .gpcca import GPCCA
 
 
-def with_roles(
-    states: spec.States, ends: Ends, options: GPCCA, context: spec.Context
-) -> spec.States:
-    """Return the states with their roles, and with where each lies added to the evidence."""
-    evidence = states.evidence.assign(
-        potential=ends.mean_by_state(ends.potential, states.labels),
-        depth=ends.depths_of(states.labels)[ends.is_terminal].max(axis=0),
-    )
-    at_ends = ends.match(states.labels)
-    terminal = _terminal_states(evidence, at_ends, ends, options, context)
-    initial = _initial_states(evidence, terminal, at_ends, ends, options, context)
-    return attrs.evolve(states, terminal=terminal, initial=initial, evidence=evidence)
-
-
-def _terminal_states(
+def terminal_states(
     evidence: pd.DataFrame, at_ends: Array, ends: Ends, options: GPCCA, context: spec.Context
 ) -> list[str]:
     """`at_ends` holds for each end the position of its state, or -1."""
@@ -44,7 +29,7 @@ def _terminal_states(
     return list(evidence.index[chosen])
 
 
-def _initial_states(
+def initial_states(
     evidence: pd.DataFrame,
     terminal: list[str],
     at_ends: Array,
@@ -60,15 +45,33 @@ def _initial_states(
     keys = ["potential"] if by_flow else ["stationary", "potential"]
     ranked = evidence.drop(index=terminal).round(12).sort_values(keys).index
     count = 1 if options.n_initial is None else options.n_initial
+    if by_flow and options.n_initial is None:
+        sources = ranked[ranked.isin(evidence.index[at_ends[~ends.is_terminal & (at_ends >= 0)]])]
+        if len(sources):
+            return list(sources)
+        ranked = ranked[evidence["potential"][ranked] < ends.potential.max() / 2]
     if len(ranked) < count:
         context.warn(
-            f"{len(terminal)} of the {len(evidence)} states are terminal, which leaves "
-            f"{len(ranked)} to be initial. Raise n_states, or name the initial cells."
+            f"Only {len(ranked)} of the {len(evidence)} states can be initial; the others are "
+            "terminal or late. Raise or omit n_states, or name the initial cells."
         )
-    sources = evidence.index[at_ends[~ends.is_terminal & (at_ends >= 0)]]
-    if by_flow and options.n_initial is None and ranked.isin(sources).any():
-        return list(ranked[ranked.isin(sources)])
     return list(ranked[:count])
+
+
+def explain_roles(ends: Ends, options: GPCCA) -> str:
+    """Say in plain words how the roles were chosen."""
+    terminal = {
+        "ends": f"lie deepest in the {ends.is_terminal.sum()} places where walks end",
+        "stability": f"have a stability of at least {options.min_stability}",
+    }
+    initial = {
+        "flow": f"lie farthest upstream in a potential that rises by {ends.potential.max():.1f}",
+        "stationary": "have the least stationary probability",
+    }
+    return (
+        f"Terminal states {terminal[options.terminal_rule]}; "
+        f"initial states {initial[options.initial_rule]}."
+    )
 
 
 def _warn_of_doubts(n_terminal: int, n_states: int, ends: Ends, context: spec.Context) -> None:

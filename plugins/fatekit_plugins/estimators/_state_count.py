@@ -8,11 +8,9 @@ import pandas as pd
 import fatekit_spec as spec
 
 from ._ends import Ends
+from ._memberships import crispness
 from ._subspace import Subspace, eigengaps
 from .gpcca import GPCCA, MOST_STATES
-
-_USUAL_MOST = 20
-_SPARE_STATES = 3
 
 
 def choose_subspace(
@@ -35,29 +33,27 @@ def choose_subspace(
             )
         return chosen, None
 
-    def score_up_to(count: int) -> tuple[list[Subspace], pd.DataFrame]:
-        # One more eigenvalue shows the gap after the last candidate.
-        allowed = [space for space in decompose(count + 1) if space.count >= least]
-        spaces = [space for space in allowed if space.count <= count] or allowed[:1]
-        return spaces, _scores(spaces, chain.cells, ends, options)
-
-    # A few more vectors than ends nearly always do, and every further one is costly.
-    few = int(np.clip(len(ends.depths) + _SPARE_STATES, least, most))
-    is_frugal = options.n_states_rule == "ends" and few < most
-    spaces, scores = score_up_to(few if is_frugal else most)
-    if is_frugal and scores["ends"].max() < len(ends.depths):
-        spaces, scores = score_up_to(most)
+    # One more eigenvalue shows the gap after the last candidate.
+    allowed = [space for space in decompose(most + 1) if space.count >= least]
+    spaces = [space for space in allowed if space.count <= most] or allowed[:1]
+    scores = _scores(spaces, chain.cells, ends, options)
     return spaces[int(scores[options.n_states_rule].argmax())], scores
 
 
 def _bounds(ends: Ends, options: GPCCA, context: spec.Context) -> tuple[int, int]:
     n_cells = len(ends.groups)
     if options.n_states is None:
-        # Two states always fill a perfect simplex, so min_chi says nothing about them.
-        least = {"ends": len(ends.depths), "min_chi": 3}.get(options.n_states_rule, 2)
-        most = min(max(_USUAL_MOST, 2 * len(ends.depths)), MOST_STATES, n_cells - 1)
-        least = max(min(least, n_cells, MOST_STATES), ends.n_closed)
-        return least, max(least, most)
+        n_ends = len(ends.depths)
+        least, most = {
+            # Every vector is costly, and an end that these miss is given a state afterwards.
+            "ends": (n_ends, n_ends + 2),
+            "eigengap": (2, 20),
+            # Two states always fill a perfect simplex.
+            "min_chi": (3, 20),
+            "crispness": (2, 20),
+        }[options.n_states_rule]
+        least, most = np.clip([least, most], ends.n_closed, min(n_cells, MOST_STATES)).tolist()
+        return least, most
 
     least, most = np.broadcast_to(options.n_states, 2).tolist()
     if most > n_cells:
@@ -79,7 +75,7 @@ def _scores(
     for space in spaces:
         row = rows[space.count] = {"eigengap": gaps[space.count - 1], "min_chi": space.min_chi}
         if options.n_states_rule == "crispness":
-            row["crispness"] = space.crispness
+            row["crispness"] = crispness(space.memberships, space.weights)
         elif options.n_states_rule == "ends" and ends.count_touched(space.vertices) > most_resolved:
             labels = ends.representatives(pd.DataFrame(space.memberships, cells), options.n_cells)
             row["ends"] = resolved = len(set(ends.match(labels)) - {-1})

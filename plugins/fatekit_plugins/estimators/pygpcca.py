@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import attrs
 
@@ -10,6 +10,9 @@ import fatekit_spec as spec
 from fatekit_spec import option
 
 from .gpcca import GPCCA
+
+if TYPE_CHECKING:
+    from ._subspace import Subspace
 
 _MOST_CELLS_IF_DENSE = 5000
 
@@ -50,15 +53,16 @@ class PyGPCCA(GPCCA):
                 "conda install -c conda-forge petsc4py slepc4py"
             )
 
-        def memberships(count: int, weights: spec.Array) -> spec.Array:
+        def memberships(space: Subspace) -> spec.Array:
             matrix = chain.matrix.toarray() if is_dense else chain.matrix
             order = "LR" if self.which == "real" else "LM"
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    fit = pygpcca.GPCCA(matrix, weights, order, self.method).optimize(count)
+                    fit = pygpcca.GPCCA(matrix, space.weights, order, self.method)
+                    fit.optimize(space.count)
             except ValueError as error:
                 raise spec.DataError(
-                    f"pyGPCCA failed on {count} states: {error} Try another n_states, or 'gpcca'."
+                    f"pyGPCCA failed on {space.count} states: {error} Try another n_states, or 'gpcca'."
                 ) from error
             found: spec.Array = fit.memberships.clip(0)
             return found
