@@ -31,7 +31,7 @@ class Schur:
     def eigenvalues(self) -> Array:
         """The complex eigenvalues, in the order of the vectors."""
         values = self.form.diagonal().astype(complex)
-        pairs = np.flatnonzero(self.form.diagonal(-1))[:, None] + [0, 1]
+        pairs: Array = np.flatnonzero(self.form.diagonal(-1))[:, None] + [0, 1]
         blocks = self.form[pairs[:, :, None], pairs[:, None, :]]
         values[pairs] = np.sort_complex(np.linalg.eigvals(blocks))[:, ::-1]
         return values

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 import scipy.stats
-import toys
 
 import fatekit as fk
 import fatekit_spec as spec
+import toys
 from fatekit.analyses.fates import Fates
 
 

@@ -24,7 +24,7 @@ class Absorption:
         arrived = np.zeros((matrix.shape[0], len(targets)))
         for column, positions in enumerate(targets):
             arrived[positions, column] = 1
-        is_target = arrived.any(axis=1)
+        is_target = arrived.sum(axis=1) > 0
         self.stranded = ~can_reach(matrix, is_target)
         """Which cells have no path to a target."""
 
@@ -37,7 +37,8 @@ class Absorption:
     @property
     def lost_share(self) -> Array:
         """The share of each cell's walks that get stranded on the way."""
-        return np.nan_to_num(1 - self._hits.sum(axis=1))
+        lost: Array = np.nan_to_num(1 - self._hits.sum(axis=1))
+        return lost
 
     def probabilities(self) -> Array:
         """Return cells x targets: where the walks that arrive do so. NaN for stranded cells."""

@@ -3,11 +3,12 @@
 One sweep over the matrix serves eight vectors in little more time than it serves one.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -19,6 +20,8 @@ LANES = 8
 
 # With fewer entries, SciPy's products are done before the loop below would be compiled.
 _WORTH_COMPILING = 400_000
+
+_in_machine_code: Callable[[Any], Any] = intrinsic(prefer_literal=True)
 
 
 def whole_lanes(width: int) -> int:
@@ -74,7 +77,7 @@ def _recur_rows(
             out[row, x] = scale * total[x] + own * block[row, x] + kept * out[row, x]
 
 
-@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+@_in_machine_code
 def _sum_rows(_: Any, lanes: Any, terms: Any) -> Any:
     """Do this in vector registers, where it is two to three times faster than numba's own code:
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
-import toys
 
 import fatekit as fk
 import fatekit_spec as spec
+import toys
 from fatekit.numerics.products import recur
 from fatekit_plugins.solvers import Petsc, Scipy
 from fatekit_plugins.solvers.scipy import linear

@@ -9,12 +9,14 @@ from slepc4py import SLEPc
 
 from fatekit_spec import Array, Schur, Sparse
 
-from ..accuracy import AIMED_RESIDUAL, WORST_RESIDUAL, refine, too_few_converged
+from ..accuracy import WORST_RESIDUAL, refine, too_few_converged
 from ..projection import Which, project
 from .ranks import by_rows
 
 _WIDENINGS = 2
 _GMRES_RESTART = 100
+# SLEPc tests eigenvectors; where those are nearly parallel, Schur vectors are far less accurate.
+_TOLERANCE = 1e-15
 
 
 def partial_schur(matrix: Sparse, count: int, which: Which, max_restarts: int) -> Schur:
@@ -64,7 +66,7 @@ def _krylov_schur(
     solver.setWhichEigenpairs(order.LARGEST_REAL if which == "real" else order.LARGEST_MAGNITUDE)
     solver.setDimensions(count, room)
     solver.setConvergenceTest(SLEPc.EPS.Conv.ABS)
-    solver.setTolerances(AIMED_RESIDUAL / 100, max_restarts)
+    solver.setTolerances(_TOLERANCE, max_restarts)
     solver.setDeflationSpace(known)
     solver.setInitialSpace([first])
     solver.solve()

@@ -40,4 +40,5 @@ def _iterate(matrix: Sparse, sweeps: int, rhs: Array, reduction: float) -> Array
         solution: Array = bicgstab(
             system, rhs.ravel() / scale, rtol=reduction, maxiter=sweeps // 2
         )[0]
-    return np.nan_to_num(solution, copy=False, posinf=0, neginf=0).reshape(rhs.shape) * scale
+    solution *= scale
+    return np.nan_to_num(solution, copy=False, posinf=0, neginf=0).reshape(rhs.shape)
