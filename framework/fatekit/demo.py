@@ -2,12 +2,11 @@
 
 from anndata import AnnData
 
-from .declare.plan import defaults
+from .declare.plan import default_task
 from .registry import installed
 from .running.contexts import context
 
 
 def demo_data(seed: int = 0) -> AnnData:
     """Simulate raw spliced and unspliced counts of one progenitor and three fates."""
-    simulator = installed().find("dataset", defaults()["dataset"]["use"]).cls()
-    return simulator.run(None, context(seed)).inputs[0]  # type: ignore[attr-defined]
+    return default_task("dataset", installed()).method.run(None, context(seed)).inputs[0]

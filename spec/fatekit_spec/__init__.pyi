@@ -15,6 +15,7 @@ from .chain import Chain as Chain
 from .context import Context as Context
 from .data import cluster_labels as cluster_labels
 from .data import shallow_copy as shallow_copy
+from .eigenvectors import schur_from_eigenvectors as schur_from_eigenvectors
 from .errors import DataError as DataError
 from .errors import FatekitError as FatekitError
 from .errors import InvalidResultError as InvalidResultError

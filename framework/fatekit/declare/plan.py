@@ -102,7 +102,8 @@ class Binder:
             return Task(slot, *configured) if configured else None
         elif entry := self._entry(slot, table, place):
             options = {key: value for key, value in table.items() if key != "use"}
-            if configured := self._configure([entry.cls, PLUGIN_SLOTS[slot].keys], options, place):
+            keys = PLUGIN_SLOTS[slot].keys if slot in PLUGIN_SLOTS else NoKeys
+            if configured := self._configure([entry.cls, keys], options, place):
                 return Task(slot, configured[0], configured[1], entry)
         return None
 
@@ -189,6 +190,16 @@ def with_implied_tables(document: Mapping[str, Any]) -> dict[str, Any]:
     return complete
 
 
+def single_task(kind: str, table: dict[str, Any], registry: Registry) -> Task:
+    """Configure one plugin of any kind, or one analysis, outside a pipeline."""
+    binder = Binder(registry)
+    task = binder.task(kind, table, (kind,))
+    for place in binder.list_lengths:
+        binder.fault(place, "A step by itself takes one value here, not a list.")
+    binder.faults.raise_any()
+    assert task is not None
+    return task
+
+
 def default_task(kind: str, registry: Registry) -> Task:
-    entry = registry.find(kind, defaults()[kind]["use"])
-    return Task(kind, entry.cls(), PLUGIN_SLOTS[kind].keys(), entry)
+    return single_task(kind, defaults()[kind], registry)

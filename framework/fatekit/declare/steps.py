@@ -9,7 +9,7 @@ from fatekit.registry import installed
 from fatekit_spec import Plugin
 from fatekit_spec.values import plain, values_of
 
-from .plan import Binder, Task
+from .plan import Task, single_task
 from .slots import PLUGIN_SLOTS
 
 
@@ -21,13 +21,7 @@ class Step:
     table: dict[str, Any]
 
     def task(self) -> Task:
-        binder = Binder(installed())
-        task = binder.task(self.kind, self.table, (self.kind,))
-        for place in binder.list_lengths:
-            binder.fault(place, "A step that runs by itself takes one value here, not a list.")
-        binder.faults.raise_any()
-        assert task is not None
-        return task
+        return single_task(self.kind, self.table, installed())
 
     def run(self, *inputs: Any, cluster_key: str | None = None, seed: int = 0) -> Any:
         """Run this step by itself, on prepared data.

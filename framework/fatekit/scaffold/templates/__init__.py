@@ -1,0 +1,1 @@
+"""One small working method of each kind, which `fatekit new-plugin` copies and renames."""
