@@ -96,16 +96,16 @@ def test_the_commands(tmp_path, monkeypatch):
     assert "bad.toml:3: kernel[1].use" in faulty.output
 
 
-def test_the_example_plugin_finds_the_direction_of_blood_formation(read_data, monkeypatch):
+def test_the_example_plugin_finds_the_fates_of_the_demo(monkeypatch):
     monkeypatch.syspath_prepend(EXAMPLE)
-    from fatekit_entropy import Entropy
+    from fatekit_clock import Clock
 
-    pipeline = fk.Pipeline.load("fates", {"cluster_key": "cell_type", "kernel": Entropy})
-    states = pipeline.run(read_data("paul15_mouse")).states
-    assert states.initial == ("Multipotent progenitors",)
-    assert "Erythrocyte" in states.terminal
+    pipeline = fk.Pipeline.load("fates", {"kernel": Clock})
+    states = pipeline.run(fk.demo_data()).states
+    assert states.initial == ("Progenitor",)
+    assert sorted(states.terminal) == ["Alpha", "Beta", "Gamma"]
 
 
 def test_the_tutorial_shows_the_example_as_it_is():
-    source = (EXAMPLE / "fatekit_entropy/__init__.py").read_text("utf-8")
+    source = (EXAMPLE / "fatekit_clock/__init__.py").read_text("utf-8")
     assert source in (EXAMPLE.parent / "plugins.md").read_text("utf-8")
