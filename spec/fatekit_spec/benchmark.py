@@ -48,7 +48,7 @@ class InputTruth:
     """Cells x genes: the expected counts, free of noise and of differences in depth."""
 
     def __attrs_post_init__(self) -> None:
-        indexes = [table.index for table in self._by_cell().values()]
+        indexes = [table.index for table in self.by_cell().values()]
         require(
             all(index.equals(indexes[0]) for index in indexes),
             "every table of the truth must list the same cells",
@@ -60,19 +60,20 @@ class InputTruth:
                 "the true fates of a cell must be probabilities that sum to 1",
             )
 
-    def _by_cell(self) -> dict[str, pd.Series | pd.DataFrame]:
+    def by_cell(self) -> dict[str, pd.Series | pd.DataFrame]:
+        """Return the tables that are known, by the name of their field."""
         fields = attrs.asdict(self, recurse=False)
         return {k: v for k, v in fields.items() if isinstance(v, pd.Series | pd.DataFrame)}
 
     def of_cells(self, cells: pd.Index) -> Self:
         """Return the truth about these cells only, in their order."""
-        tables = {name: table.loc[cells] for name, table in self._by_cell().items()}
+        tables = {name: table.loc[cells] for name, table in self.by_cell().items()}
         return attrs.evolve(self, **tables)  # type: ignore[arg-type]
 
     def __repr__(self) -> str:
         return (
             f"InputTruth(initial={self.initial}, terminal={self.terminal}, "
-            f"by cell: {', '.join(self._by_cell()) or 'nothing'})"
+            f"by cell: {', '.join(self.by_cell()) or 'nothing'})"
         )
 
 
@@ -99,7 +100,7 @@ class Sample:
         for adata, truth in zip(self.inputs, self.truth.inputs, strict=True):
             strays = [
                 name
-                for name, table in truth._by_cell().items()
+                for name, table in truth.by_cell().items()
                 if not table.index.equals(adata.obs_names)
             ]
             require(not strays, f"the true {sample_of(strays)} list other cells than the input")
@@ -136,3 +137,6 @@ class Outcome:
 
     peak_memory: float | None = attrs.field(default=None, kw_only=True)
     """In GiB."""
+
+    baseline: Outcome | None = attrs.field(default=None, kw_only=True)
+    """For scores of stability, the run that this one is a small change of."""
