@@ -15,7 +15,7 @@ _ROUNDNESS = (0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 1.0)
 _USUAL_LEFT = -0.3
 _TOLERATED_INTRUDERS = 0.3
 # The logarithm of how far one round may favour the first vector: it magnifies rounding errors.
-_MOST_GAIN = 11.0
+_MOST_GAIN = 9.0
 _FIRST_DEGREE, _LEAST_DEGREE, _MOST_DEGREE = 8, 4, 200
 
 

@@ -19,6 +19,7 @@ from .chebyshev import Filter
 from .direct import PATIENCE, shifted_inverse
 
 _WIDENINGS = 2
+_MOST_IDLE_ROUNDS = 6
 # Up to this many cells, a dense decomposition takes seconds.
 _LAST_RESORT_SIZE = 1500
 # An inverse favours what is near 1, which is what leads only if the wanted eigenvalues are too.
@@ -37,7 +38,7 @@ def partial_schur(matrix: Sparse, count: int, which: Which, max_sweeps: int) -> 
         if size <= 3 * width:
             return project(matrix, np.eye(size), count, which).leading
         block = np.hstack([block, rng.random((size, width - block.shape[1])) - 0.5])
-        found = iteration.run(block, max_sweeps, 2 * PATIENCE if widenings_left else max_sweeps)
+        found = iteration.run(block, max_sweeps, may_stall=widenings_left > 0)
         if found.residuals.max() <= WORST_RESIDUAL:
             return found.leading
         block, width = found.whole.vectors, 2 * width
@@ -56,14 +57,13 @@ class _Iteration:
         self.inverse: Callable[[Array], Array] | None = None
         self.may_invert = which == "real"
 
-    def run(self, block: Array, max_sweeps: int, stall: int) -> Projection:
-        """Iterate until converged, out of sweeps, or `stall` sweeps have not gained a digit."""
+    def run(self, block: Array, max_sweeps: int, *, may_stall: bool) -> Projection:
+        """Iterate until converged, out of sweeps, or several rounds have not gained a digit."""
         found = self._project(self.filter.start(block))
-        best, best_at = np.inf, self.sweeps
+        best, idle_rounds = np.inf, 0
         while (residual := found.residuals.max()) > AIMED_RESIDUAL:
-            if residual < best / 10:
-                best, best_at = residual, self.sweeps
-            if self.sweeps >= min(max_sweeps, best_at + stall):
+            best, idle_rounds = (residual, 0) if residual < best / 10 else (best, idle_rounds + 1)
+            if self.sweeps >= max_sweeps or (may_stall and idle_rounds == _MOST_IDLE_ROUNDS):
                 break
             found = self._project(self._improve(found))
             # Strong drift makes the last eigenvalues so sensitive that rounding sets a floor.
