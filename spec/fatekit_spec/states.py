@@ -1,6 +1,6 @@
 """The result of an estimator."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Self
 
 import attrs
@@ -33,6 +33,10 @@ def core_cells(memberships: pd.DataFrame, size: int = CORE_SIZE) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes, memberships.columns), memberships.index)
 
 
+def _names(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(names)
+
+
 @attrs.frozen(eq=False, repr=False, kw_only=True)
 class States:
     """Macrostates, their roles, and the evidence for both."""
@@ -40,8 +44,8 @@ class States:
     memberships: pd.DataFrame
     """Cells x states, non-negative. States are named by strings."""
 
-    terminal: tuple[str, ...] = attrs.field(converter=tuple)
-    initial: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+    terminal: tuple[str, ...] = attrs.field(converter=_names)
+    initial: tuple[str, ...] = attrs.field(default=(), converter=_names)
 
     labels: pd.Series = attrs.field()
     """For the cells that represent a state, its name; NaN elsewhere. Categories are the states."""

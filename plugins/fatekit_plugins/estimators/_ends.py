@@ -104,18 +104,20 @@ def find_ends(chain: spec.Chain) -> Ends:
 
 
 def _origins_and_fates(landscape: Landscape) -> tuple[list[Array], list[Array]]:
+    """Sort the dead ends into sources and fates, and add the sinks that are no dead ends."""
     potential = landscape.potential
     origin, stage = int(potential.argmin()), _SAME_STAGE * potential.max()
     origins, fates = [(1 - potential / (1.5 * stage)).clip(0)], {}
     for tip, depth in _dead_ends(landscape, origin).items():
-        level = np.average(potential, weights=depth**2)
-        if level < landscape.potential_at_mouth(depth) - stage:
+        heart = (depth - _DEEP_ENOUGH).clip(0)
+        level = np.average(potential, weights=heart)
+        if landscape.potential_at_mouth(heart) > level + stage / 2:
             origins.append(depth)
         elif level > stage:
             fates[tip] = depth
     sinks = [
         sink
-        for sink in landscape.peaks(potential, _CLEAR_RISE)
+        for sink in landscape.peaks(_CLEAR_RISE)
         if not any(depth[sink.argmax()] > _DEEP_ENOUGH for depth in fates.values())
         and not landscape.is_on_the_way(sink, origin, list(fates))
     ]

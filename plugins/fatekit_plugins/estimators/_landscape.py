@@ -28,13 +28,14 @@ class Landscape:
         self._links = (flow + flow.T) / 2
         self._volumes = self._links @ np.ones(flow.shape[0])
         self._laplacian = scipy.sparse.diags(self._volumes) - self._links
-        self._step = scipy.sparse.diags(1 / self._volumes) @ self._links
         # The constant fixes the level that a Laplacian leaves free.
         with limit_threads(1):
             self._green = scipy.linalg.inv(self._laplacian.toarray() + 1 / flow.shape[0])
 
         gain = (flow.T - flow) @ np.ones(flow.shape[0])
-        potential = self._step @ (self._green @ gain)
+        # Smoothing evens out stray cells. It follows only two-way links, which cross no real step.
+        two_way = flow.multiply(flow.T).sqrt() + 1e-9 * scipy.sparse.identity(flow.shape[0])
+        potential = two_way @ (self._green @ gain) / (two_way @ np.ones(flow.shape[0]))
         self.potential: Array = potential - potential.min()
         """Rises along the net flow: by about log(k) over an edge crossed k times more one way."""
 
@@ -45,7 +46,7 @@ class Landscape:
     def tips(self, origin: int) -> list[int]:
         """Return the far ends of the dead ends that stand out, seen from `origin`."""
         visits = self._visits_from(np.arange(len(self.potential)), origin)
-        junctions = visits @ self._volumes / self._volumes.sum()
+        junctions = _middle(visits)
         escape_times = (visits - junctions[:, None]).clip(0) @ self._volumes
         tips, holding_times = [], []
         while len(tips) < _MOST_TIPS + _RUNNERS_UP and escape_times.max() > 1e-9:
@@ -64,31 +65,30 @@ class Landscape:
     def depth(self, tip: int, origin: int, other_tips: Sequence[int]) -> Array:
         """Return how far each node lies in the dead end of `tip`: 0 outside, 1 at its far end."""
         # One step more blunts the spike where the walks start.
-        visits = self._step @ self._visits_from(np.array([tip]), origin)[0]
-        junction = visits[list(other_tips)].max(initial=np.average(visits, weights=self._volumes))
+        visits = self._links @ self._visits_from(np.array([tip]), origin)[0] / self._volumes
+        junction = visits[list(other_tips)].max(initial=_middle(visits))
         excess = (visits - junction).clip(0)
         return excess / excess.max() if excess.any() else excess
 
     def potential_at_mouth(self, depth: Array) -> float:
         """Return the potential just outside a dead end."""
         exits = (self._links @ depth) * (depth == 0)
-        return float(np.average(self.potential, weights=exits))
+        return float(np.average(self.potential, weights=exits)) if exits.any() else 0
 
-    def peaks(self, potential: Array, prominence: float) -> list[Array]:
-        """Return a depth for each peak that must drop by `prominence` to reach a higher one."""
-        highest_neighbor = (self._links > 0).multiply(potential - potential.min()).max(axis=1)
-        is_summit = potential - potential.min() >= highest_neighbor.toarray().ravel()
-        depths, is_seen = [], np.zeros(len(potential), bool)
-        for summit in sorted(np.flatnonzero(is_summit), key=lambda node: -potential[node]):
-            if is_seen[summit]:
+    def peaks(self, prominence: float) -> list[Array]:
+        """Return a depth for each peak from which one must descend `prominence` to get higher."""
+        potential = self.potential
+        highest_neighbor = (self._links > 0).multiply(potential).max(axis=1).toarray().ravel()
+        depths: list[Array] = []
+        for summit in np.flatnonzero(potential >= highest_neighbor - 1e-9):
+            if any(depth[summit] for depth in depths):
                 continue
             height = (1 + (potential - potential[summit]) / prominence).clip(0)
             high = np.flatnonzero(height)
             hills = connected_components(self._links[high][:, high])[1]
             height[high[hills != hills[np.searchsorted(high, summit)]]] = 0
-            if not is_seen[height > 0].any() and height.max() <= 1:
+            if height.max() <= 1 + 1e-9:
                 depths.append(height)
-                is_seen |= height > 0
         return depths
 
     def is_on_the_way(self, depth: Array, origin: int, tips: Sequence[int]) -> bool:
@@ -105,6 +105,12 @@ class Landscape:
         visits: Array = self._green[starts] - self._green[origin]
         visits[np.arange(len(starts)), starts] -= 1 / self._volumes[starts]
         return visits - visits[:, [origin]]
+
+
+def _middle(values: Array) -> Array:
+    """Return the upper median along the last axis, which is faster than the true one."""
+    middle = values.shape[-1] // 2
+    return np.partition(values, middle)[..., middle]
 
 
 def _bar_to_stand_out(times: Sequence[float]) -> float:

@@ -11,11 +11,10 @@ from fatekit.numerics.compiled import limit_threads
 from fatekit_spec import Array
 
 # How soft the minimum is in each round, in standard deviations of a membership.
-_SOFTNESS = (0.03, 0.01, 0.003, 0.001)
-_STEPS_A_ROUND = 40
+_SOFTNESS = (0.03, 0.005, 0.001)
 # Crispness alone can gain by making two states the same. This much of log |det A| prevents it.
 _SPREAD = 0.05
-_SAMPLE_SIZE = 1000
+_SAMPLE_SIZE = 3000
 _LOWEST_CELLS = 30
 
 
@@ -51,6 +50,8 @@ def crispest_memberships(basis: Array, vertices: Array) -> Array:
     by_distance = np.argsort(-_squared_lengths(points))
     active = np.union1d(by_distance[:: len(points) // _SAMPLE_SIZE + 1], vertices)
     n_lowest = min(_LOWEST_CELLS, len(points) - 1)
+    # A few states converge fully, so rounding errors leave no trace. Many gain little for long.
+    steps = 400 if len(vertices) < 10 else 60
     with limit_threads(1):
         for softness in _SOFTNESS:
             lowest = np.argpartition(slopes.T @ points.T, n_lowest)[:, :n_lowest]
@@ -61,7 +62,7 @@ def crispest_memberships(basis: Array, vertices: Array) -> Array:
                 args=(points[active], softness),
                 jac=True,
                 method="L-BFGS-B",
-                options={"maxiter": _STEPS_A_ROUND},
+                options={"maxiter": steps, "maxcor": 20, "ftol": 1e-15, "gtol": 1e-8},
             )
             slopes = _balanced(best.x.reshape(slopes.shape))
     return max((_lifted(points, start), _lifted(points, slopes)), key=lambda pair: pair[0])[1]
@@ -73,7 +74,7 @@ def crispness(memberships: Array, weights: Array) -> float:
 
 
 def _lifted(points: Array, slopes: Array) -> tuple[float, Array]:
-    """Shift and scale memberships to be non-negative and sum to 1; score them as `_loss` does."""
+    """Shift and scale memberships to be non-negative and sum to 1; return trace(S) - 1 too."""
     memberships = slopes.T @ points.T
     floors = -memberships.min(axis=1)
     score = (_squared_lengths(slopes.T) / floors).sum() / floors.sum()
