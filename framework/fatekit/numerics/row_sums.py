@@ -6,8 +6,7 @@ from fatekit_spec import Array, Matrix
 
 from .compiled import in_parallel, jit
 
-# All in entries of the matrix.
-_CHUNK = 2**18
+# Both in rows x columns of the matrix.
 _WORTH_A_THREAD = 2**20
 _WORTH_COMPILING = 2**22
 
@@ -19,43 +18,54 @@ def row_sums(
 
     `matrix` is dense or CSR.
     """
-    is_large_and_dense = (
-        isinstance(matrix, np.ndarray)
-        and matrix.size > _WORTH_COMPILING
-        and matrix.dtype != np.float16  # which numba lacks
-    )
-    add = _add_dense_rows if is_large_and_dense else _add_chunks
+    height, width = matrix.shape
+    if height * width <= _WORTH_COMPILING or matrix.dtype == np.float16:  # which numba lacks
+        block = matrix[rows].astype(np.float64)
+        y = block if isinstance(block, np.ndarray) else block.toarray()
+        with np.errstate(invalid="ignore", over="ignore"):  # a bad value spoils only its column
+            return y.T @ factors, square_weights @ y**2, np.count_nonzero(y, axis=0)
 
     def share(start: int, stop: int) -> Array:
-        total, own = np.zeros((factors.shape[1] + 2, matrix.shape[1])), slice(start, stop)
-        add(matrix, rows[own], np.ascontiguousarray(factors[own]), square_weights[own], total)
+        own = (
+            rows[start:stop],
+            np.ascontiguousarray(factors[start:stop]),
+            square_weights[start:stop],
+        )
+        # Each loop gets the layout in which it writes consecutively.
+        if isinstance(matrix, np.ndarray):
+            total = np.zeros((factors.shape[1] + 2, width))
+            _add_dense_rows(matrix, *own, total)
+            return total.T
+        total = np.zeros((width, factors.shape[1] + 2))
+        columns = matrix.indices.view(f"u{matrix.indices.itemsize}")  # spares tests for negatives
+        _add_sparse_rows(matrix.indptr, columns, matrix.data, *own, total)
         return total
 
-    grain = _rows_holding(_WORTH_A_THREAD, matrix)
     with np.errstate(invalid="ignore"):
-        total = np.sum(in_parallel(share, len(rows), grain=grain), axis=0)
-    return total[:-2].T, total[-2], total[-1]
+        total = np.sum(in_parallel(share, len(rows), grain=_WORTH_A_THREAD // width + 1), axis=0)
+    return total[:, :-2], total[:, -2], total[:, -1]
 
 
-def _rows_holding(entries: int, matrix: Matrix) -> int:
-    return int(entries * matrix.shape[0] // max(matrix.size, 1)) + 1
-
-
-def _add_chunks(matrix: Matrix, rows: Array, factors: Array, weights: Array, total: Array) -> None:
-    step = _rows_holding(_CHUNK, matrix)
-    for first in range(0, len(rows), step):
-        chunk = slice(first, first + step)
-        block = matrix[rows[chunk]]
-        if isinstance(block, np.ndarray):
-            values = block = block.astype(np.float64)
-            total[-1] += np.count_nonzero(block, axis=0)
-        else:
-            values = block.data = block.data.astype(np.float64)
-            total[-1] += np.bincount(block.indices, values != 0, block.shape[1])
-        with np.errstate(invalid="ignore", over="ignore"):  # a bad value spoils only its column
-            total[:-2] += factors[chunk].T @ block
-            values *= values
-            total[-2] += weights[chunk] @ block
+@jit
+def _add_sparse_rows(
+    starts: Array,
+    columns: Array,
+    values: Array,
+    rows: Array,
+    factors: Array,
+    weights: Array,
+    total: Array,
+) -> None:
+    count = factors.shape[1]
+    for i in range(len(rows)):
+        entries = slice(starts[rows[i]], starts[rows[i] + 1])
+        own_columns, own_values = columns[entries], values[entries]
+        for entry in range(len(own_values)):
+            x, y = own_columns[entry], own_values[entry]
+            for column in range(count):
+                total[x, column] += factors[i, column] * y
+            total[x, count] += weights[i] * y * y
+            total[x, count + 1] += y != 0
 
 
 @jit
