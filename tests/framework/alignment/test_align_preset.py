@@ -87,6 +87,10 @@ def test_paul_and_larry_pair_like_with_like(read_data):
     assert matches["Erythrocyte"] == "Erythroid"
     assert matches["Neutrophils"] == "Neutrophil"
     assert matches["Megakaryocytes"] == "Meg"
+    profiles = result.alignment.comparisons[0].profiles
+    for lineage, marker in {"Megakaryocytes/Meg": "Pf4", "Erythrocyte/Erythroid": "Car2"}.items():
+        for curve in (side[marker] for side in profiles[lineage]):
+            assert curve.iloc[-1] > 0.6 * curve.max()
 
 
 def test_an_ortholog_table_joins_two_species(read_data, shared):

@@ -47,6 +47,9 @@ class Clock:
             # Cells that only other lineages connect to the root keep their overall time.
             reached, own = cells[np.isfinite(own)], own[np.isfinite(own)]
             times[reached] = np.sort(times[reached])[np.searchsorted(np.sort(own), own)]
+            # Cells of a fork that outrun the lineage's end are on their way to another.
+            forks = tree.positions(*(node for node in nodes[:-1] if len(tree.children(node)) > 1))
+            times[forks[times[forks] > np.median(times[tree.positions(nodes[-1])])]] = np.nan
         return pd.Series(times, adata.obs_names)
 
 
