@@ -105,3 +105,20 @@ def test_larry_fates_predict_what_clones_become(read_data, preset, changes):
     adata = read_data("larry_weinreb20_781")
     fates = fates_by_cluster(run(preset, adata, "cell_type", changes))
     assert clone_scores(fates, adata.obs).mean() > 0.7
+
+
+def agreement_with_the_paper(fates, pancreas):
+    assert set(fates) == {"Alpha", "Beta", "Delta", "Epsilon"}
+    return fates.corrwith(pancreas.obsm["ref_fates_deterministic"]).mean()
+
+
+def test_the_papers_recipe_on_ready_dynamical_velocities(read_data, reference):
+    fates = run("fates", reference, "clusters", {"estimator.n_states": 12}).fates
+    assert agreement_with_the_paper(fates, read_data("pancreas_2531")) >= 0.86
+
+
+@pytest.mark.needs("scvelo")
+def test_the_papers_recipe_from_counts(read_data):
+    pancreas = read_data("pancreas_2531")
+    fates = run("fates-paper", pancreas, "clusters").fates
+    assert agreement_with_the_paper(fates, pancreas) >= 0.86

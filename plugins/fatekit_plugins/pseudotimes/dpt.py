@@ -44,4 +44,5 @@ class DiffusionPseudotime(spec.Pseudotime):
             return diffusion.distances_from(diffusion.innermost(roots))
 
         graph = spec.neighbor_graph(adata)
-        return times_from_roots(distances, graph, roots, adata.obs_names, context)
+        # Diffusion maps need symmetry, which a graph from another tool may lack.
+        return times_from_roots(distances, graph + graph.T, roots, adata.obs_names, context)

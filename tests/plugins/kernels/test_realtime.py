@@ -30,7 +30,7 @@ def block(adata, whole, first_day, second_day):
     return whole[days == first_day][:, days == second_day]
 
 
-def log_coupling(adata, epsilon=0.05, source_penalty=1, target_penalty=50, growth_key=None):
+def dense_coupling(adata, epsilon=0.05, source_penalty=0.2, target_penalty=50, growth_key=None):
     """The textbook iteration (Chizat et al. 2018), dense and in double precision."""
     first, second = (adata[adata.obs["day"] == day] for day in (0, 2))
     cost = cdist(first.obsm["X_pca"], second.obsm["X_pca"], "sqeuclidean")
@@ -42,7 +42,11 @@ def log_coupling(adata, epsilon=0.05, source_penalty=1, target_penalty=50, growt
         g, before = -logsumexp(gibbs + log_a + f, 0) / (1 + epsilon / target_penalty), g
         if np.ptp(g - before) < 1e-7:
             break
-    return gibbs + log_a + log_b + f + g
+    return softmax(gibbs + log_a + log_b + f + g), np.exp(log_a)
+
+
+def onward(coupling, mass):
+    return coupling / np.maximum(coupling.sum(axis=1, keepdims=True), mass)
 
 
 @pytest.mark.parametrize(
@@ -51,17 +55,17 @@ def log_coupling(adata, epsilon=0.05, source_penalty=1, target_penalty=50, growt
 )
 def test_transport_equals_dense_sinkhorn_in_both_directions(options):
     adata = course(45, 40)
-    expected = log_coupling(adata, **options)
+    coupling, mass = dense_coupling(adata, **options)
     forward = block(adata, matrix(adata, within_weight=0, **options), 0, 2)
     backward = block(adata, matrix(adata, within_weight=0, backward=True, **options), 2, 0)
-    np.testing.assert_allclose(forward, softmax(expected, axis=1), atol=1e-3)
-    np.testing.assert_allclose(backward, softmax(expected.T, axis=1), atol=1e-3)
+    np.testing.assert_allclose(forward, onward(coupling, mass), atol=1e-3)
+    np.testing.assert_allclose(backward, onward(coupling.T, 1 / 40), atol=1e-3)
 
 
 def test_thinned_rows_keep_what_each_cell_sends_and_receives():
     adata = course(700, 600)
     ours = block(adata, matrix(adata, within_weight=0, n_targets=30), 0, 2)
-    exact = softmax(log_coupling(adata), axis=1)
+    exact = onward(*dense_coupling(adata))
     later = adata[adata.obs["day"] == 2].obsm["X_pca"]
     assert (ours > 0).sum(axis=1).max() <= 30
     assert abs(ours @ later - exact @ later).mean() < 0.05
@@ -70,9 +74,16 @@ def test_thinned_rows_keep_what_each_cell_sends_and_receives():
 
 def test_cells_move_one_time_point_on_or_within_their_own():
     adata = course(60, 70, 80)
-    walk, days = matrix(adata), (0, 2, 4)
+    walk, days = matrix(adata, source_penalty=1e6), (0, 2, 4)
     flow = [[block(adata, walk, a, b).sum(axis=1).mean() for b in days] for a in days]
-    np.testing.assert_allclose(flow, [[0.2, 0.8, 0], [0, 0.2, 0.8], [0, 0, 1]])
+    np.testing.assert_allclose(flow, [[0.2, 0.8, 0], [0, 0.2, 0.8], [0, 0, 1]], atol=1e-4)
+
+
+def test_a_lineage_without_successors_stays_in_its_time_point():
+    adata = course(200, 200)
+    ending = np.flatnonzero(adata.obs["day"] == 0)[:40]
+    adata.obsm["X_pca"][ending] += 10
+    assert matrix(adata)[ending][:, ending].sum(axis=1).min() > 0.999
 
 
 def test_ignores_the_order_of_cells_and_how_times_are_spelt():
@@ -88,7 +99,15 @@ def test_a_far_outlier_and_a_lone_cell_get_transitions():
     adata.obsm["X_pca"][np.flatnonzero(adata.obs["day"] == 4)[0]] += 1000
     walk = matrix(adata, within_weight=0)
     np.testing.assert_allclose(block(adata, walk, 0, 2).sum(), 1)
-    np.testing.assert_allclose(block(adata, walk, 2, 4).sum(axis=1), 1)
+    assert block(adata, walk, 2, 4).sum(axis=0).min() > 0
+
+
+def test_a_time_point_of_a_few_cells_is_pooled_with_the_one_before():
+    adata, cautions = course(60, 60, 3), []
+    chain = RealTime().run(adata, fk.context(warn=cautions.append))
+    assert "Time 4 has only 3 cells" in cautions[0]
+    adata.obs["day"] = adata.obs["day"].clip(upper=2)
+    np.testing.assert_allclose(chain.matrix.toarray(), matrix(adata), atol=1e-6)
 
 
 def test_given_couplings_replace_the_transport():

@@ -41,6 +41,13 @@ def test_dpt_with_every_component_is_the_distance_between_accumulated_walks():
     np.testing.assert_allclose(ours, expected / expected.max(), atol=1e-6)
 
 
+def test_dpt_ignores_the_direction_of_edges():
+    adata = y_shape()
+    expected = times(DiffusionPseudotime(), adata, [5])
+    adata.obsp["connectivities"] = sp.triu(adata.obsp["connectivities"], format="csr")
+    np.testing.assert_allclose(times(DiffusionPseudotime(), adata, [5]), expected, atol=1e-6)
+
+
 @pytest.mark.needs("palantir")
 def test_palantir_agrees_with_the_original(reference):
     import palantir

@@ -24,8 +24,8 @@ MOST_PAIRS = 4 * 10**10
 class RealTime(spec.Kernel):
     """Move to the next time point of an experiment, by optimal transport.
 
-    A cell also moves among the similar cells of its own time point. In the last one it does only
-    that, so that is where terminal states are found.
+    A cell also moves among the similar cells of its own time point. It does only that in the last
+    one, or if the next holds nothing like it: those are the places where terminal states lie.
     """
 
     name = "realtime"
@@ -41,7 +41,9 @@ class RealTime(spec.Kernel):
         0.05, "The blur of the transport, as a share of the mean squared distance.", at_least=1e-3
     )
     source_penalty: float = option(
-        1.0, "How firmly an earlier cell keeps its expected number of descendants.", above=0
+        0.2,
+        "How firmly a cell keeps its expected descendants. Higher lets no lineage end early.",
+        above=0,
     )
     target_penalty: float = option(
         50.0, "How firmly every later cell gets the same amount of ancestry.", above=0
@@ -55,9 +57,9 @@ class RealTime(spec.Kernel):
     n_targets: int = option(
         50, "The most cells of the next time point a cell moves to.", at_least=1
     )
-    n_neighbors: int = option(30, "The size of a neighbourhood within a time point.", at_least=2)
+    n_neighbors: int = option(30, "The largest neighbourhood within a time point.", at_least=2)
     within_weight: float = option(
-        0.2, "The chance of a move within the time point.", at_least=0, at_most=0.99
+        0.2, "The least chance of a move within the time point.", at_least=0, at_most=0.99
     )
     backward: bool = option(False, "Run against time.")
 
@@ -97,7 +99,8 @@ class RealTime(spec.Kernel):
 
     def run(self, adata: AnnData, context: spec.Context) -> spec.Chain:
         from ...representation import read_points
-        from ._course import mix, read_course, within_time_points
+        from .._edges import chain_from
+        from ._course import mix, read_course, within_time_points, without_bottlenecks
 
         self.check(adata)
         course = read_course(adata, self.time_key)
@@ -105,13 +108,14 @@ class RealTime(spec.Kernel):
         if self.couplings:
             onward = self._given(self.couplings, adata, course)
         else:
+            course = without_bottlenecks(course, context)
             onward = self._transported(points, adata, course, context)
         within = within_time_points(points, course, self.n_neighbors)
         weights = mix(onward, within, self.within_weight)
-        return spec.Chain.from_weights(weights, adata.obs_names, backward=self.backward)
+        return chain_from(weights, adata.obs_names, context, backward=self.backward)
 
     def _given(self, source: str, adata: AnnData, course: dict[float, spec.Array]) -> spec.Sparse:
-        from ._course import assemble
+        from ._course import assemble, rows_summing_to
 
         weights = read_weights(source, adata)
         blocks = []
@@ -124,7 +128,7 @@ class RealTime(spec.Kernel):
                 )
             blocks.append((earlier, later, block))
         forward = assemble(blocks, adata.n_obs)
-        return forward.T.tocsr() if self.backward else forward
+        return rows_summing_to(1, forward.T.tocsr() if self.backward else forward)
 
     def _transported(
         self,

@@ -1,6 +1,7 @@
 """The time points of an experiment, and the chain that is pieced together from them."""
 
 from collections.abc import Iterable
+from math import isqrt
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ from fatekit.numerics.knn import nearest_neighbors
 from fatekit_spec import Array, Sparse
 
 from ...times import read_times
+
+FEW_CELLS = 100
 
 
 def read_course(adata: AnnData, key: str) -> dict[float, Array]:
@@ -33,10 +36,33 @@ def read_course(adata: AnnData, key: str) -> dict[float, Array]:
     return {float(time): np.flatnonzero(times == time) for time in distinct}
 
 
+def without_bottlenecks(course: dict[float, Array], context: spec.Context) -> dict[float, Array]:
+    """Pool a time point with the one before if it has few cells, and under a tenth as many.
+
+    Every lineage would have to pass through those few, and most would be lost.
+    """
+    (before, first_cells), *later = course.items()
+    pooled = {before: first_cells}
+    for time, cells in later:
+        if len(cells) < min(FEW_CELLS, len(pooled[before]) / 10):
+            context.warn(
+                f"Time {time:g} has only {len(cells)} cells, too few to carry every lineage, "
+                f"so they are pooled with those of time {before:g}."
+            )
+            pooled[before] = np.concatenate([pooled[before], cells])
+        else:
+            pooled[time], before = cells, time
+    if len(pooled) == 1:
+        raise spec.DataError("Only the first time point has enough cells for transport.")
+    return pooled
+
+
 def read_growth(adata: AnnData, key: str | None) -> Array:
     if key is None:
         return np.ones(adata.n_obs)
-    rates = pd.to_numeric(adata.obs[key], errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    rates: Array = pd.to_numeric(adata.obs[key], errors="coerce").to_numpy(
+        dtype=float, na_value=np.nan
+    )
     if (wrong := ~(np.isfinite(rates) & (rates > 0))).any():
         raise spec.DataError(
             f"obs/{key} is not a positive number in the cells "
@@ -56,22 +82,24 @@ def assemble(blocks: Iterable[tuple[Array, Array, Sparse]], n_cells: int) -> Spa
 
 def within_time_points(points: Array, course: dict[float, Array], n_neighbors: int) -> Sparse:
     """Connect the cells of each time point, by a graph of its own."""
-    blocks = [
-        (cells, cells, umap_connectivities(*nearest_neighbors(points[cells], n_neighbors - 1)))
-        for cells in course.values()
-        if len(cells) > 1
-    ]
+    blocks = []
+    for cells in course.values():
+        if len(cells) > 1:
+            # In a small sample, a neighbourhood of full size would span several cell types.
+            count = min(n_neighbors - 1, isqrt(len(cells)) + 1)
+            graph = umap_connectivities(*nearest_neighbors(points[cells], count))
+            blocks.append((cells, cells, graph))
     graph = assemble(blocks, len(points))
     return density_normalized(graph, graph)
 
 
 def mix(onward: Sparse, within: Sparse, within_weight: float) -> Sparse:
-    """Weigh the two kinds of move; a cell with no way onward moves within its time point."""
-    can_leave = np.diff(onward.indptr) > 0
-    staying = np.where(can_leave, within_weight, 1)
-    return _rows_summing_to(1 - staying, onward) + _rows_summing_to(staying, within)
+    """Weigh the two kinds of move. What a row of `onward` lacks to 1 also stays within."""
+    leaving = (1 - within_weight) * onward
+    staying = np.maximum(1 - leaving @ np.ones(leaving.shape[1]), 0)
+    return leaving + rows_summing_to(staying, within)
 
 
-def _rows_summing_to(totals: Array, weights: Sparse) -> Sparse:
+def rows_summing_to(totals: Array | float, weights: Sparse) -> Sparse:
     sums = weights @ np.ones(weights.shape[1])
     return scipy.sparse.diags(totals / np.where(sums > 0, sums, 1)) @ weights

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import attrs
 import numpy as np
+import scipy.sparse
 from scipy.spatial import KDTree
 from scipy.special import logsumexp
 from threadpoolctl import threadpool_limits
@@ -22,13 +23,19 @@ MOST_SWEEPS = 1000
 REMEMBERED_SWEEPS = 10
 BLOCK_ENTRIES = 2**19
 LEAST_EXPONENT = np.float32(-50)  # keeps clear of denormal numbers, which are slow
+LEAST_SHARE = 1e-6  # a rarer way out would only slow the solvers down
 GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+def _to_total_one(log_mass: Array) -> Array:
+    shifted: Array = log_mass - logsumexp(log_mass)
+    return shifted
 
 
 @attrs.frozen(eq=False)
 class Cloud:
     points: Array
-    log_mass: Array = attrs.field(converter=lambda log_mass: log_mass - logsumexp(log_mass))
+    log_mass: Array = attrs.field(converter=_to_total_one)
     penalty: float
     """The weight of the KL divergence between these masses and the coupling's marginal."""
 
@@ -41,11 +48,15 @@ def spatial_order(points: Array) -> Array:
 
 
 def transport(source: Cloud, target: Cloud, epsilon: float, count: int) -> tuple[Sparse, bool]:
-    """Return up to `count` transitions for each source point, and whether the solver converged."""
+    """Return up to `count` transitions for each source point, and whether the solver converged.
+
+    A row sums to the share of the point's mass that is transported, up to 1.
+    """
     coupling = _Coupling(source, target, epsilon)
     with threadpool_limits(1):  # the threads share out the rows already
         potential, converged = coupling.solve()
-        return coupling.transitions(potential, count), converged
+        sent = scipy.sparse.diags(coupling.shares_sent(potential))
+        return sent @ coupling.transitions(potential, count), converged
 
 
 class _Coupling:
@@ -71,7 +82,7 @@ class _Coupling:
         for _ in range(MOST_SWEEPS):
             update = self._sweep(potential)
             residual = update - potential
-            error = target_mass @ np.abs(residual)
+            error = float(target_mass @ np.abs(residual))
             if error < TOLERANCE:
                 return update, True
             if error > 2 * least_error and len(updates) > 1:
@@ -84,6 +95,14 @@ class _Coupling:
             mixture = np.linalg.lstsq(np.diff(residuals, axis=0).T, residual, rcond=1e-6)[0]
             potential = update - mixture @ np.diff(updates, axis=0)
         return update, False
+
+    def shares_sent(self, potential: Array) -> Array:
+        """Return what each source point sends over its mass, up to 1, if 1 is sent in all."""
+        blocks = self._blocks(0, len(self.source.points), potential)
+        log_totals = np.concatenate([np.log(odds.sum(axis=1)) + peaks for _, odds, peaks in blocks])
+        log_sent = _to_total_one(self.source.log_mass + (1 - self.source_firmness) * log_totals)
+        shares: Array = np.exp(np.clip(log_sent - self.source.log_mass, np.log(LEAST_SHARE), 0))
+        return shares
 
     def transitions(self, potential: Array, count: int) -> Sparse:
         """Return the coupling with rows that sum to 1, and at most `count` entries in each.

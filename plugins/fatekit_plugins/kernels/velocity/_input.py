@@ -23,7 +23,8 @@ class Columns:
         """Return the rows, dense and in single precision."""
         block = self._read(rows)
         if not np.isfinite(block).all():
-            broken = ~np.isfinite(self._read(np.arange(len(self.cells)))).all(axis=1)
+            whole = self._read(np.arange(len(self.cells)))
+            broken = np.flatnonzero(~np.isfinite(whole).all(axis=1))
             raise spec.DataError(
                 f"{self.slot} is NaN or infinite in the cells {spec.sample_of(self.cells[broken])}."
                 " Remove them, or give them values; a velocity of 0 means no direction."
