@@ -5,13 +5,14 @@ from functools import partial
 
 from fatekit import pl
 from fatekit.analyses.alignment.results import Comparison
-from fatekit.pl._access import input_names
-from fatekit.pl._trees import LEAST_SUPPORT
+from fatekit.pl.access import input_names
+from fatekit.pl.trees import LEAST_SUPPORT
 from fatekit.results import MultiResult
 
 from .blocks import Block, Caution, Finding, Plot, Table, Text, counted, listing
 
 MOST_LINEAGES = 8
+FEW_CELLS = 20
 _MEANINGS = {
     "distance": "what differs after warping time; 0 means the same course",
     "level": "mean expression in the second data set less that in the first",
@@ -60,6 +61,7 @@ def _matches(whole: MultiResult, comparison: Comparison) -> Iterator[Block]:
 
 def _trees(whole: MultiResult, comparison: Comparison, names: list[str]) -> Iterator[Block]:
     alignment, other = comparison.alignment, comparison.inputs[1]
+    assert whole.alignment is not None
     matches = {node: f"{node} ↔ {partner}" for node, partner in alignment.matches.items()}
     yield Finding(
         f"{names[0]} and {names[1]} share {counted(len(matches), 'cluster')}: "
@@ -68,7 +70,14 @@ def _trees(whole: MultiResult, comparison: Comparison, names: list[str]) -> Iter
     )
     for side, name in enumerate(names):
         if alone := [pair[side] for pair in alignment.pairs if pair[1 - side] is None]:
-            yield Text(f"Without a partner in {name}: {listing(alone)}.")
+            yield Text(f"Only in {name}: {listing(alone)}.")
+        sizes = whole.alignment.trajectories[comparison.inputs[side]].groups.value_counts()
+        matched = sizes[[pair[side] for pair in alignment.matches.items()]]
+        if small := [f"{node} ({size})" for node, size in matched.items() if size < FEW_CELLS]:
+            yield Caution(
+                f"In {name}, some matched clusters have under {FEW_CELLS} cells, too few for "
+                f"reliable gene scores: {listing(small)}."
+            )
     if len(weak := comparison.support[comparison.support < LEAST_SUPPORT]):
         doubtful = listing(f"{matches[str(node)]} ({share:.0%})" for node, share in weak.items())
         yield Caution(f"Some matches often change when the cells are resampled: {doubtful}.")
@@ -99,11 +108,11 @@ def _genes(whole: MultiResult, comparison: Comparison) -> Iterator[Block]:
     strength = genes["trend_first"].abs() + genes["trend_second"].abs()
     genes = genes.loc[strength.where(genes["status"] == "ok").sort_values(ascending=False).index]
     rising = genes[genes["group"] == "both_up"].groupby("lineage", observed=True)["gene"]
-    lists = "; ".join(f"{lineage}: {', '.join(own[:3])}" for lineage, own in rising)
+    lists = listing(f"{lineage} ({', '.join(own[:3])})" for lineage, own in rising)
     yield Finding(
         f"{counted(genes['gene'].nunique(), 'shared gene')} were compared along "
         f"{counted(len(comparison.profiles), 'lineage')}."
-        + (f" Rising most in both data sets, along {lists}." if lists else "")
+        + (f" Rising most in both data sets: {lists}." if lists else "")
     )
     yield Plot(
         "Aligned kinetics",

@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 from fatekit import pl
+from fatekit.pl.probabilities import mean_fates
 from fatekit.results import Result
 from fatekit.running.inputs import clusters_of
 from fatekit_spec import States
@@ -28,6 +29,10 @@ _MEANINGS = {
     "depth": "how deep it lies in a dead end, from 0 to 1",
     "membership": "how fully the cells that represent the state belong to it",
     "purity": "the share of those cells that are in their commonest cluster",
+    "ends": "how many of the chain's starts and ends get a state",
+    "eigengap": "the drop to the next eigenvalue",
+    "min_chi": "near 0 if the states separate well",
+    "crispness": "how little the states overlap, from 0 to 1",
 }
 
 
@@ -42,6 +47,7 @@ def states(result: Result) -> Iterator[Block]:
     evidence = _evidence(found, clusters_of(result.data))
     yield from _weak_states(evidence)
     yield Text(_explanation(result, found))
+    yield Table("Evidence for each state", "", evidence.reset_index(), meanings=_MEANINGS)
     yield Plot(
         "Macrostates",
         "The cells that represent each state. Fates are the chances of reaching these cells.",
@@ -54,13 +60,15 @@ def states(result: Result) -> Iterator[Block]:
             "projections, so overlapping states can give slightly negative ones.",
             partial(pl.coarse_matrix, result),
         )
-    yield Table("Evidence for each state", "", evidence.reset_index(), meanings=_MEANINGS)
     if found.eigenvalues is not None:
         yield Plot(
             "Spectrum",
             "Each eigenvalue near 1 is a slow process. A gap suggests a number of states.",
             partial(pl.spectrum, result),
         )
+    if found.candidates is not None:
+        candidates = found.candidates.reset_index()
+        yield Table("Numbers of states that were considered", "", candidates, meanings=_MEANINGS)
 
 
 def _evidence(found: States, clusters: pd.Series | None) -> pd.DataFrame:
@@ -105,26 +113,26 @@ def fates(result: Result) -> Iterator[Block]:
         yield Finding(f"{shares.index[0]} is the only fate, so every walk that ends, ends there.")
         return
     yield Finding(
-        f"Mean fate probabilities are {listing(f'{n} {p:.0%}' for n, p in shares.items())}. "
-        f"{(table.max(axis=1) >= COMMITTED).mean():.0%} of the cells have one fate of at least "
-        f"{COMMITTED:.0%}."
+        f"Mean fate probabilities: {listing(f'{n} {p:.0%}' for n, p in shares.items())}. "
+        f"One fate reaches {COMMITTED:.0%} in {(table.max(axis=1) >= COMMITTED).mean():.0%} of the cells."
     )
     if shares.iloc[0] >= DOMINANT:
         yield Caution(
             f"{shares.index[0]} takes {shares.iloc[0]:.0%} of all fate probability, so the other "
             "fates and their drivers rest on few cells."
         )
+    if result.cluster_key:
+        yield from _leaks(result)
     yield Plot(
-        "Fate map",
+        "Likeliest fate",
         "Each cell has the colour of its likeliest fate; the paler, the less decided it is.",
         partial(pl.fates, result),
     )
-    if result.cluster_key:
-        yield Plot(
-            "Flow between clusters",
-            "Pies are each cluster's mean fates. Arrows follow the net flow of the chain.",
-            partial(pl.paga, result),
-        )
+    yield Plot(
+        "Fate bias",
+        "The fate that has gained most since the initial states, or else over the mean of all cells.",
+        partial(pl.fates, result, relative=True),
+    )
     yield Plot(
         "Probability of each fate",
         "The chance that a walk from a cell reaches this state first. It is a property of the "
@@ -132,6 +140,11 @@ def fates(result: Result) -> Iterator[Block]:
         partial(pl.fate_panels, result),
     )
     if result.cluster_key:
+        yield Plot(
+            "Flow between clusters",
+            "Pies are each cluster's mean fates. Arrows follow the net flow of the chain.",
+            partial(pl.paga, result),
+        )
         yield Plot("Fates by cluster", "Mean probabilities.", partial(pl.fate_heatmap, result))
     if count > 2:
         yield Plot(
@@ -145,3 +158,16 @@ def fates(result: Result) -> Iterator[Block]:
             "Mean probabilities among the cells at each pseudotime.",
             partial(pl.fates_over_time, result),
         )
+
+
+def _leaks(result: Result) -> Iterator[Caution]:
+    """Doubt a fate that is not the likeliest even in the cluster that it is named after."""
+    means = mean_fates(result)
+    for name in means.columns.intersection(list(means.index)):
+        own = means.loc[name]
+        if (rival := own.idxmax()) != name:
+            yield Caution(
+                f"Cells of the cluster {name} are likelier to end in {rival} ({own.max():.0%}) "
+                f"than in {name} ({own[name]:.0%}). The chain flows out of that cluster, so this "
+                "fate may be underrated. Check the flow there."
+            )

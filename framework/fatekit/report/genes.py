@@ -6,7 +6,7 @@ from functools import partial
 from fatekit import pl
 from fatekit.results import Result
 
-from .blocks import Block, Finding, Plot, Table
+from .blocks import Block, Finding, Plot, Table, listing
 
 MOST_CASCADES = 4
 CASCADE_GENES = 20
@@ -16,8 +16,8 @@ def drivers(result: Result) -> Iterator[Block]:
     if result.drivers is None or (table := result.drivers.dropna(subset="corr")).empty:
         return
     leading = result.leading_drivers(3)
-    lists = "; ".join(f"{name}: {', '.join(genes)}" for name, genes in leading.items())
-    yield Finding(f"The genes that follow each fate best are, for {lists}.")
+    lists = listing(f"{name} ({', '.join(genes)})" for name, genes in leading.items())
+    yield Finding(f"The genes that correlate best with each fate: {lists}.")
     yield Plot(
         "Leading drivers",
         "Lines are confidence intervals. A correlation makes a gene a candidate, not a cause.",
@@ -54,13 +54,13 @@ def trends(result: Result) -> Iterator[Block]:
         with_trend = set(fitted.genes[fitted[name].ok])
         own = [gene for gene in leading.get(name, ()) if gene in with_trend][:CASCADE_GENES]
         yield Plot(
-            f"Cascade along {name}",
-            "Genes in the order of their peaks, each scaled from 0 to 1.",
+            f"Cascade: {name}",
+            "Genes in the order of their peaks, scaled from 0 to 1. Pale stretches have few cells.",
             partial(pl.cascade, result, name, own or None),
         )
         if fitted.clusters:
             yield Plot(
-                f"Clusters of trends along {name}",
+                f"Clusters of trends: {name}",
                 "The mean and the standard deviation of each cluster.",
                 partial(pl.trend_clusters, result, name),
             )

@@ -1,16 +1,20 @@
 """A methods paragraph, from the record of what ran."""
 
+import textwrap
 from typing import Any
 
+import attrs
 import tomlkit
 
+from fatekit.declare.slots import PLUGIN_SLOTS, analysis_class
+from fatekit.registry import installed
 from fatekit.running.record import Record
 
 from .blocks import listing
 
 _SENTENCES = {
     "preprocessor": "The data were prepared with the steps {}, which keep what the input has.",
-    "kernel": "Transition probabilities between cells were computed from {}.",
+    "kernel": "Transition probabilities between cells came from the kernels {}.",
     "estimator": "Macrostates and their roles were found with {}.",
     "fates": "Fate probabilities are the absorption probabilities of the chain{}.",
     "drivers": "Genes were ranked by their Pearson correlation with each fate, and p-values "
@@ -28,7 +32,7 @@ _LONGEST_VALUE = 80
 
 
 def paragraph(record: Record) -> str:
-    """Say what ran, and with which options."""
+    """Say what ran, and with which options other than the defaults."""
     ran = {(step.kind, step.name) for step in record.steps}
     kinds = {kind for kind, _ in ran}
     sentences = [f"We used fatekit {record.versions['fatekit']} with the seed {record.seed}."]
@@ -38,8 +42,8 @@ def paragraph(record: Record) -> str:
             tables = slot if isinstance(slot, list) else [slot]
             if kind == "preprocessor":  # Some run only on demand.
                 tables = [table for table in tables if (kind, _name(table)) in ran]
-            sentences.append(sentence.format(listing(map(_with_options, tables))))
-    return " ".join(sentences)
+            sentences.append(sentence.format(listing(_with_options(kind, t) for t in tables)))
+    return " ".join([*sentences, "All other options had their default values."])
 
 
 def pipeline_file(record: Record) -> str:
@@ -50,14 +54,21 @@ def _name(table: dict[str, Any]) -> str:
     return str(table.get("use", "")).rpartition(":")[2]
 
 
-def _with_options(table: dict[str, Any]) -> str:
-    """Spell a step as `name (option value, ...)`, without options that are off or empty."""
+def _with_options(kind: str, table: dict[str, Any]) -> str:
+    defaults = _defaults(kind, _name(table)) | {"use": table.get("use")}
     options = [
-        key if value is True else f"{key} = {value}"
+        f"{key} = {textwrap.shorten(str(value), _LONGEST_VALUE, placeholder=' …')}"
         for key, value in table.items()
-        if key not in ("use", "on_demand")
-        and value is not False
-        and value not in ([], {}, None)
-        and len(str(value)) <= _LONGEST_VALUE
+        if value != defaults.get(key) and value not in ([], {}) and key != "on_demand"
     ]
     return _name(table) + (f" ({', '.join(options)})" if options else "")
+
+
+def _defaults(kind: str, name: str) -> dict[str, Any]:
+    """Return the defaults of a step's options; none if its plugin is no longer installed."""
+    if kind in PLUGIN_SLOTS:
+        classes = [PLUGIN_SLOTS[kind].keys, *(e.cls for e in installed().matching(kind, name))]
+    else:
+        classes = [analysis_class(kind)]
+    fields = [field for cls in classes for field in attrs.fields(cls) if field.name != "weight"]
+    return {f.name: list(f.default) if isinstance(f.default, tuple) else f.default for f in fields}

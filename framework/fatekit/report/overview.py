@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from fatekit import pl
+from fatekit.pl.layout import embedding_key
 from fatekit.results import Result
 from fatekit.running.inputs import clusters_of
 from fatekit_spec import keys
@@ -18,13 +19,14 @@ def cells(result: Result) -> Iterator[Block]:
     adata, clusters = result.data, clusters_of(result.data)
     text = f"{counted(adata.n_obs, 'cell')} and {counted(adata.n_vars, 'gene')} were analysed"
     if clusters is not None:
-        text += f", in {counted(clusters.nunique(), 'cluster')} ({result.cluster_key})"
+        text += f", in {counted(clusters.nunique(), 'cluster')}"
     dropped = len(result.source.cells) - adata.n_obs
     yield Finding(text + (f"; {dropped:,} more were filtered out." if dropped else "."))
     yield from _disconnection(result)
+    key = embedding_key(adata)
     yield Plot(
-        "Clusters" if clusters is not None else "Cells",
-        "On the input's embedding, or on a UMAP if it has none. No result depends on this view.",
+        "Cells" if clusters is None else f"Clusters from “{result.cluster_key}”",
+        f"On the embedding {key}." if key else "On a UMAP, computed for this report only.",
         partial(pl.embedding, result),
     )
     if result.pseudotime is not None:
@@ -63,7 +65,7 @@ def dynamics(result: Result) -> Iterator[Block]:
     yield Plot("Flow", "The mean direction of the chain.", partial(pl.flow, result))
     yield Plot(
         "Random walks",
-        "Simulated paths, from purple to yellow. They start in the initial states, if there are any.",
+        "Paths that the chain takes, from purple to yellow.",
         partial(pl.random_walks, result),
     )
 

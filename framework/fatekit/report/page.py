@@ -18,7 +18,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from fatekit import pl
-from fatekit.pl._access import input_names
+from fatekit.pl.access import input_names
 from fatekit.results import MultiResult, Result
 from fatekit_spec import FatekitError
 
@@ -48,7 +48,7 @@ _LEAST_ROW_BYTES = 40
 @attrs.frozen
 class Section:
     title: str
-    blocks: list[Block] = attrs.field(converter=list)
+    blocks: list[Block]
     group: str = ""
     """The input that the section is about, if there are several."""
 
@@ -87,10 +87,25 @@ def write_report(result: Result | MultiResult, path: Path) -> None:
 def _sections(whole: Result | MultiResult) -> Iterator[Section]:
     if isinstance(whole, MultiResult):
         for title, blocks in alignment.sections(whole):
-            yield Section(title, blocks)
+            yield Section(title, _gathered(title, blocks))
     for result, name in zip(whole.results, input_names(whole), strict=True):
         for title, blocks_of in SECTIONS.items():
-            yield Section(title, blocks_of(result), name if len(whole.results) > 1 else "")
+            group = name if len(whole.results) > 1 else ""
+            yield Section(title, _gathered(title, blocks_of(result)), group)
+
+
+def _gathered(title: str, blocks: Iterable[Block]) -> list[Block]:
+    try:
+        return list(blocks)
+    except Exception as error:
+        return [Caution(f"The section “{title}” could not be written. {_excuse(title, error)}")]
+
+
+def _excuse(title: str, error: Exception) -> str:
+    """The report is written before the results are safe on disk, so no part may stop it."""
+    if not isinstance(error, FatekitError):
+        logging.getLogger("fatekit").warning("The report lacks %r, because of %r.", title, error)
+    return str(error)
 
 
 def _picture(plot: Plot, allowance: int) -> dict[str, Any]:
@@ -103,10 +118,8 @@ def _picture(plot: Plot, allowance: int) -> dict[str, Any]:
             dpi = float(DPI)
             while len(png := _png(figure, dpi)) > allowance:
                 dpi *= 0.9 * math.sqrt(allowance / len(png))
-    except Exception as error:  # The report is written before the results are safe on disk.
-        if not isinstance(error, FatekitError):
-            logging.getLogger("fatekit").warning("The plot %r failed: %r", plot.title, error)
-        return {"problem": str(error)}
+    except Exception as error:
+        return {"problem": _excuse(plot.title, error)}
     width, height = figure.get_size_inches()
     return {
         "problem": None,

@@ -8,13 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
+from fatekit.numerics.groups import per_unit
 from fatekit.results import Result
 from fatekit_spec import Array, DataError, unknown
 
-from ._access import chosen, colors_of, expression_of, found, groups_of
-from ._canvas import FAINT, INK, colorbar, panels, plain, title
-from ._layout import Layout, layout_of
-from ._marks import faded, name_points, paint, plane, scatter
+from .access import chosen, colors_of, expression_of, found, groups_of
+from .canvas import FAINT, INK, SMALL, colorbar, panels, plain, title
+from .layout import Layout, layout_of
+from .marks import faded, name_points, paint, plane, scatter
 
 CELLS_IN_ALL_PANELS = 120_000
 
@@ -87,18 +88,26 @@ def states(
     return ax
 
 
-def fates(result: Result, *, basis: str | None = None, ax: Axes | None = None) -> Axes:
-    """Colour each cell by its likeliest fate, the more strongly the likelier that is."""
+def fates(
+    result: Result, *, relative: bool = False, basis: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Colour each cell by its likeliest fate, the more strongly the likelier that is.
+
+    Where one fate dominates, `relative` shows more: the fate that has gained most since the
+    initial states or, without any, over the mean of all cells.
+    """
     table, layout = found(result, "fates"), layout_of(result, basis)
-    colors = colors_of(result, table.columns)
-    values = np.nan_to_num(table.to_numpy()[layout.shown])
-    even = 1 / table.shape[1] if table.shape[1] > 1 else 0
-    strength = ((values.max(axis=1) - even) / (1 - even)).clip(0, 1)
-    rgba = to_rgba_array(list(colors.values()))[values.argmax(axis=1)]
+    macrostates, colors = found(result, "states"), colors_of(result, table.columns)
+    start = np.full(table.shape[1], 1 / table.shape[1] if table.shape[1] > 1 else 0)
+    if relative:
+        initial = table.iloc[macrostates.positions(*macrostates.initial)]
+        start = initial.mean().fillna(table.mean()).to_numpy()
+    gains = np.nan_to_num(per_unit(table.to_numpy()[layout.shown] - start, 1 - start))
+    rgba = to_rgba_array(list(colors.values()))[gains.argmax(axis=1)]
 
     ax = plane(ax, table.columns)
-    scatter(ax, layout.points[layout.shown], c=faded(rgba, strength))
-    ends = layout.centres(found(result, "states").labels.cat.set_categories(table.columns))
+    scatter(ax, layout.points[layout.shown], c=faded(rgba, gains.max(axis=1).clip(0, 1)))
+    ends = layout.centres(macrostates.labels.cat.set_categories(table.columns))
     ax.scatter(ends.x, ends.y, s=45, c=[colors[name] for name in ends.index], edgecolors=INK)
     name_points(ax, ends, colors, clearance=7)
     return ax
@@ -123,6 +132,6 @@ def fate_panels(
         image = scatter(ax, points, 0.4, c=values[order], cmap="viridis", vmin=0, vmax=1)
         title(ax, name)
     bar = figure.colorbar(image, ax=axes, shrink=1.5 / figure.get_figheight(), aspect=15, pad=0.02)
-    bar.set_label("fate probability", fontsize=8)
-    bar.ax.tick_params(labelsize=8)
+    bar.set_label("fate probability", fontsize=SMALL)
+    bar.ax.tick_params(labelsize=SMALL)
     return figure

@@ -11,8 +11,8 @@ from fatekit.analyses.trends import GeneTrends, shapes
 from fatekit.results import Result
 from fatekit_spec import DataError, Trends, sample_of
 
-from ._access import chosen, colors_of, found
-from ._canvas import (
+from .access import chosen, colors_of, found
+from .canvas import (
     FAINT,
     INK,
     NORMAL,
@@ -67,9 +67,10 @@ def trends(
         genes = _leading_genes(result, fitted, lineages)
     genes = chosen("gene", genes, [*fitted.genes, *result.data.var_names])
     if unfitted := [gene for gene in genes if gene not in fitted.genes]:
-        wanted = [gene for gene in genes if gene in result.data.var_names]
-        if result.record.steps and result.record.steps[0].input is not None:
+        # Revising is quick only with the earlier steps of a run on this input alone at hand.
+        if result.history is None or result.record.steps[0].input is not None:
             raise DataError(f"Add {sample_of(unfitted)} to trends.genes, and run again.")
+        wanted = [gene for gene in genes if gene in result.data.var_names]
         fitted = found(result.revise({"trends.genes": wanted}), "trends")
 
     colors = colors_of(result, lineages)
@@ -130,7 +131,7 @@ def cascade(
     time, supported = fitted[lineage].time, fitted[lineage].supported
     image = ax.imshow(
         table.to_numpy(),
-        alpha=np.tile(np.where(supported, 1, 0.35), (len(table), 1)),
+        alpha=np.tile(np.where(supported, 1, 0.55), (len(table), 1)),
         extent=(time[0], time[-1], len(table) - 0.5, -0.5),
         aspect="auto",
         cmap="viridis",

@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from fatekit.results import MultiResult, Result
 from fatekit_spec import Trajectory
 
-from ._access import colors_of, found, input_names
-from ._alignment import comparison_of
-from ._canvas import INK, MUTED, NORMAL, SMALL, axes_for, inches_for, plain
-from ._layout import layout_of
-from ._marks import faded, name_points, paint, plane, scatter
+from .access import colors_of, found, input_names
+from .alignment import UNMATCHED, comparison_of, matched_colors
+from .canvas import INK, MUTED, NORMAL, SMALL, axes_for, inches_for, plain
+from .layout import layout_of
+from .marks import faded, name_points, paint, plane, scatter
 
 _MOST_LEVELS_ACROSS = 6
 _DOUBTFUL, _SURE = "#c2570c", "#444444"
@@ -106,9 +106,8 @@ def aligned_tree(result: MultiResult, *, other: int | None = None, ax: Axes | No
             for node in tree.nodes
             if node in rows
         }
-        matched = {pair[side] for pair in pairs if None not in pair}
-        colors = colors_of(result[comparison.inputs[side]], tree.nodes)
-        _draw_outline(ax, tree, places, colors, matched, sign)
+        colors = matched_colors(result, comparison, side)
+        _draw_outline(ax, tree, places, colors, sign)
         heading, align = plain(names[comparison.inputs[side]], 22), ("left", "right")[side]
         ax.text(sign * (reach[side] - 0.1), -1.2, heading, ha=align, size=NORMAL, weight="bold")
     for row, (first, second) in enumerate(pairs):
@@ -130,14 +129,13 @@ def _draw_outline(
     tree: Trajectory,
     places: dict[str, tuple[float, int]],
     colors: dict[str, str],
-    matched: set[str | None],
     sign: int,
 ) -> None:
     for node, (x, y) in places.items():
         if (parent := tree.parents[node]) in places:
             above_x, above_y = places[parent]
             ax.plot([above_x, above_x, x], [above_y, y, y], color="#aaaaaa", lw=1.2, zorder=2)
-        face, ink = (colors[node], INK) if node in matched else ("white", MUTED)
+        face, ink = ("white", MUTED) if colors[node] == UNMATCHED else (colors[node], INK)
         ax.plot(x, y, "o", ms=8, mfc=face, mec=colors[node], mew=1.5, zorder=3)
         align = "left" if sign < 0 else "right"
         ax.text(x - sign * 0.11, y, plain(node), ha=align, va="center", size=SMALL, color=ink)

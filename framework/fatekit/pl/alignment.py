@@ -12,28 +12,26 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from fatekit.analyses.alignment.results import Comparison
-from fatekit.results import MultiResult, Result
-from fatekit_spec import Array, DataError, OptionError, Trajectory
+from fatekit.results import MultiResult
+from fatekit_spec import Array, DataError, OptionError
 
-from ._access import chosen, colors_of, groups_of, input_names
-from ._canvas import (
-    FAINT,
+from .access import chosen, colors_of, groups_of, input_names
+from .canvas import (
     MUTED,
     NORMAL,
     SMALL,
-    axes_for,
     few_ticks,
     heatmap,
-    legend_width,
     panels,
     plain,
     title,
 )
-from ._cells import draw_groups
-from ._layout import layout_of, sample_cells
-from ._marks import paint, plane, scatter
+from .cells import draw_groups
+from .layout import layout_of, sample_cells
+from .marks import paint, scatter
 
 SIDE_COLORS = ("#0072b2", "#d55e00")
+UNMATCHED = "#bbbbbb"
 TIES = 40
 """The number of lines that join matching times."""
 
@@ -48,19 +46,28 @@ def comparison_of(result: MultiResult, other: int | None) -> Comparison:
     return result.alignment.comparisons[0] if other is None else by_other[other]
 
 
+def matched_colors(result: MultiResult, comparison: Comparison, side: int) -> dict[str, str]:
+    """Give both nodes of a match the colour of the reference's, and make the others grey."""
+    assert result.alignment is not None
+    trees = [result.alignment.trajectories[position] for position in comparison.inputs]
+    own = colors_of(result[comparison.inputs[0]], trees[0].nodes)
+    matched = {pair[side]: own[pair[0]] for pair in comparison.alignment.matches.items()}
+    return dict.fromkeys(trees[side].nodes, UNMATCHED) | matched
+
+
 def aligned_embedding(
     result: MultiResult, *, other: int | None = None, basis: str | None = None
 ) -> Figure:
     """Show both data sets. Matched clusters share a colour, and the others are grey."""
     comparison, names = comparison_of(result, other), input_names(result)
     assert result.alignment is not None
-    trees = [result.alignment.trajectories[position] for position in comparison.inputs]
-    own = colors_of(result[comparison.inputs[0]], trees[0].nodes)
     figure, axes = panels(2, 5.2, 4.2)
     for side, (ax, position) in enumerate(zip(axes, comparison.inputs, strict=True)):
-        colors = dict.fromkeys(trees[side].nodes, FAINT)
-        colors |= {pair[side]: own[pair[0]] for pair in comparison.alignment.matches.items()}
-        draw_groups(ax, layout_of(result[position], basis), trees[side].groups, colors)
+        groups, layout = (
+            result.alignment.trajectories[position].groups,
+            layout_of(result[position], basis),
+        )
+        draw_groups(ax, layout, groups, matched_colors(result, comparison, side))
         title(ax, names[position], 40, weight="bold")
     return figure
 
@@ -77,30 +84,30 @@ def warping(
     lineages = chosen("warped lineage", lineages, warpings)
     assert result.alignment is not None
     figure, axes = panels(len(lineages), 5.2, 2.3, columns=2)
-    samples = [sample_cells(result[position]) for position in comparison.inputs]
     for ax, lineage in zip(axes, lineages, strict=True):
         path = warpings[lineage].path
         ties = path[np.linspace(0, len(path) - 1, TIES).astype(int)]
         lines = [[(first, 0.62), (second, -0.62)] for first, second in ties]
         ax.add_collection(LineCollection(lines, colors=MUTED, linewidths=0.5))
         for side, position in enumerate(comparison.inputs):
-            tree, times = result.alignment.trajectories[position], warpings[lineage].times[side]
-            _draw_track(ax, result[position], tree, times, samples[side], (1, -1)[side])
-        ax.set_yticks([0.85, -0.85], [plain(names[at], 12, 2) for at in comparison.inputs])
+            own, groups = result[position], result.alignment.trajectories[position].groups
+            colors = matched_colors(result, comparison, side)
+            if len(colors) == 1 and own.cluster_key:
+                groups, colors = groups_of(own, None)
+            times = warpings[lineage].times[side]
+            _draw_track(ax, times, groups, colors, sample_cells(own), (1, -1)[side])
+        ax.set_yticks([0.85, -0.85], [plain(names[at], 18) for at in comparison.inputs])
         ax.tick_params(axis="y", length=0)
         ax.spines["left"].set_visible(False)
-        ax.set(xlabel="pseudotime", ylim=(-1.9, 1.9))
+        ax.set(xlabel="pseudotime", ylim=(-2.05, 2.05))
         title(ax, lineage, 50, weight="bold")
     return figure
 
 
 def _draw_track(
-    ax: Axes, result: Result, tree: Trajectory, times: pd.Series, cells: Array, sign: int
+    ax: Axes, times: pd.Series, groups: pd.Series, colors: dict[str, str], cells: Array, sign: int
 ) -> None:
     """Draw a lineage's cells in a band above or below the middle, and name their clusters."""
-    groups, colors = tree.groups, colors_of(result, tree.nodes)
-    if len(tree.nodes) == 1 and result.cluster_key:
-        groups, colors = groups_of(result, None)
     cells = cells[times.notna().to_numpy()[cells]]
     heights = sign * np.random.default_rng(0).uniform(0.68, 1.05, len(cells))
     points = np.column_stack([times.to_numpy()[cells], heights])
@@ -109,7 +116,7 @@ def _draw_track(
     for number, (name, middle) in enumerate(middles.items()):
         ax.text(
             middle,
-            sign * (1.24 + 0.27 * (number % 3)),  # Staggered, since clusters often lie close.
+            sign * (1.28 + 0.29 * (number % 3)),  # Staggered, since clusters often lie close.
             plain(name, 24),
             color=colors[str(name)],
             ha=("left", "center", "right")[int(np.digitize(middle / times.max(), [0.15, 0.85]))],

@@ -1,5 +1,7 @@
 """Where the cells are drawn, and which of them."""
 
+from collections.abc import Callable
+from functools import wraps
 from weakref import WeakKeyDictionary
 
 import attrs
@@ -11,7 +13,7 @@ from fatekit.results import Result
 from fatekit.running.inputs import clusters_of
 from fatekit_spec import Array, DataError, keys, unknown
 
-from ._access import single
+from .access import single
 
 BASES = ("umap", "draw_graph_fa", "draw_graph_fr", "fle", "fa", "spring", "tsne", "phate", "emb")
 """The embeddings that are looked for, in this order."""
@@ -20,14 +22,9 @@ MOST_CELLS = 30_000
 RARE = 200
 """However many cells there are, this many of each cluster, state and node are drawn."""
 
-_layouts: WeakKeyDictionary[Result, dict[str | None, "Layout"]] = WeakKeyDictionary()
-
 
 @attrs.frozen(eq=False)
 class Layout:
-    name: str
-    """The key in obsm; empty if the layout was computed."""
-
     points: Array
     """Cells x 2."""
 
@@ -45,22 +42,30 @@ class Layout:
         return pd.DataFrame.from_dict(centres, orient="index", columns=["x", "y"])
 
 
+def _once_per_result(compute: Callable[[Result], Array]) -> Callable[[Result], Array]:
+    known: WeakKeyDictionary[Result, Array] = WeakKeyDictionary()
+
+    @wraps(compute)
+    def remembered(result: Result) -> Array:
+        if result not in known:
+            known[result] = compute(result)
+        return known[result]
+
+    return remembered
+
+
 def layout_of(result: Result, basis: str | None = None) -> Layout:
     """Return the input's embedding or, if it has none, a UMAP that later plots share."""
-    known = _layouts.setdefault(single(result), {})
-    key = _key_of(result.data, basis)
-    if key is not None:
-        points = np.asarray(result.data.obsm[key], dtype=float)[:, :2]
-        return Layout(key, points, sample_cells(result, np.isfinite(points).all(axis=1)))
-    if None not in known:
-        known[None] = Layout("", _umap(result), sample_cells(result))
-    return known[None]
+    key = embedding_key(single(result).data, basis)
+    points = _umap(result) if key is None else np.asarray(result.data.obsm[key], float)[:, :2]
+    cells = sample_cells(result)
+    return Layout(points, cells[np.isfinite(points[cells]).all(axis=1)])
 
 
-def sample_cells(result: Result, usable: Array | None = None) -> Array:
+@_once_per_result
+def sample_cells(result: Result) -> Array:
     """Return the positions of about `MOST_CELLS` random cells, and of all in rare groups."""
     order = np.random.default_rng(0).permutation(result.data.n_obs)
-    order = order if usable is None else order[usable[order]]
     keep = np.arange(len(order)) < MOST_CELLS
     states, tree = result.states, result.trajectory
     for groups in (clusters_of(result.data), states and states.labels, tree and tree.groups):
@@ -70,11 +75,11 @@ def sample_cells(result: Result, usable: Array | None = None) -> Array:
     return order[keep]
 
 
-def _key_of(adata: AnnData, basis: str | None) -> str | None:
+def embedding_key(adata: AnnData, basis: str | None = None) -> str | None:
+    """Return the key in obsm that `basis` means, or by default that of a usual embedding."""
     drawable = [key for key, value in adata.obsm.items() if value.ndim == 2 and value.shape[1] > 1]
-    if basis in drawable:
-        return basis
     by_name = {key.lower().removeprefix("x_"): key for key in drawable}
+    by_name |= {key.lower(): key for key in drawable}
     if basis is None:
         usual = (by_name[name] for name in BASES if name in by_name)
         umaps = (key for key in drawable if "umap" in key.lower() and "velocity" not in key)
@@ -84,6 +89,7 @@ def _key_of(adata: AnnData, basis: str | None) -> str | None:
     return by_name[basis.lower()]
 
 
+@_once_per_result
 def _umap(result: Result) -> Array:
     from fatekit.numerics.expression import by_rows
     from fatekit.numerics.layout import umap_layout

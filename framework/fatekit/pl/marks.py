@@ -11,7 +11,7 @@ from matplotlib.colors import to_rgba_array
 
 from fatekit_spec import Array
 
-from ._canvas import FAINT, INK, MUTED, SMALL, axes_for, dot, legend, legend_width, plain
+from .canvas import FAINT, INK, MUTED, SMALL, axes_for, legend, legend_width, plain
 
 MOST_LETTERS = 200
 """Names go on the plot while they have this many letters in all, and else into a legend."""
@@ -23,7 +23,7 @@ _REACHES = (1, 2.2, 3.6)
 
 def plane(ax: Axes | None, names: Sequence[str] | pd.Index = (), margin: float = 0) -> Axes:
     """Return axes without a frame, with room for a legend if `names` will need one."""
-    ax = axes_for(ax, 5.5 + (margin if _fit_on_plot(names) else legend_width(names) + 0.3))
+    ax = axes_for(ax, 5.5 + margin + (0 if _fit_on_plot(names) else legend_width(names) + 0.3))
     ax.set_axis_off()
     return ax
 
@@ -47,16 +47,20 @@ def faded(rgba: Array, strength: Array | float) -> Array:
 
 
 def name_points(
-    ax: Axes, places: pd.DataFrame, colors: Mapping[str, str], clearance: float = 5
+    ax: Axes,
+    places: pd.DataFrame,
+    colors: Mapping[str, str],
+    clearance: float,
+    also_listed: Mapping[str, str] | None = None,
 ) -> None:
-    """Write each row's name near its point, `clearance` typographic points away."""
-    names = list(places.index)
+    """Write each row's name, or its number in a legend, `clearance` points away from its place."""
+    names, listed = list(places.index), {}
     texts = [plain(name, 20, 2) for name in names]
     if not _fit_on_plot(names):
         texts = [str(number + 1) for number in range(len(names))]
-        legend(
-            ax, {f"{n}  {name}": dot(colors[name]) for n, name in zip(texts, names, strict=True)}
-        )
+        listed = {f"{n}  {name}": colors[name] for n, name in zip(texts, names, strict=True)}
+    if listed := listed | dict(also_listed or {}):
+        legend(ax, listed)
     ax.autoscale_view()
     extent = ax.bbox.size * 72 / ax.figure.dpi
     anchors = ax.transLimits.transform(places.to_numpy()) * extent

@@ -15,10 +15,10 @@ from fatekit.analyses.agreement import arrows_at
 from fatekit.results import Result
 from fatekit_spec import Array, Chain
 
-from ._access import chosen, colors_of, found, groups_of
-from ._canvas import FAINT, INK, MUTED, dot, legend, legend_width
-from ._layout import Layout, layout_of
-from ._marks import faded, name_points, paint, plane, scatter
+from .access import chosen, colors_of, found, groups_of
+from .canvas import FAINT, INK, MUTED, legend, legend_width
+from .layout import Layout, layout_of
+from .marks import faded, name_points, paint, plane, scatter
 
 
 def draw_backdrop(ax: Axes, result: Result, layout: Layout) -> None:
@@ -117,14 +117,14 @@ def paga(
     as it would if it ignored clusters. Each cluster keeps its strongest link regardless.
     """
     chain, layout = found(result, "chain"), layout_of(result, basis)
-    (groups, colors), table = groups_of(result, cluster_key), found(result, "fates")
+    groups, table = groups_of(result, cluster_key)[0], found(result, "fates")
     centres, fate_colors = layout.centres(groups), colors_of(result, table.columns)
     groups = groups.cat.set_categories(centres.index)
     moves, strength = cluster_flow(chain, groups)
     is_link = (strength >= threshold) | (strength == strength.max(axis=1, keepdims=True))
     is_link = (is_link | is_link.T) & (strength > 0) & (moves >= moves.T)
 
-    ax = plane(ax, margin=legend_width(table.columns))
+    ax = plane(ax, centres.index, margin=legend_width(table.columns))
     scatter(ax, layout.points[layout.shown], color="#ececec")
     radius = float(np.clip(40 / np.sqrt(len(centres)), 6, 15))
     places = centres.to_numpy()
@@ -136,8 +136,8 @@ def paga(
     means = table.groupby(groups, observed=False).mean().fillna(0)
     for place, shares in zip(places, means.to_numpy(), strict=True):
         _pie(ax, place, radius, shares, list(fate_colors.values()))
-    name_points(ax, centres, colors, clearance=radius + 1)
-    _add_fate_legend(ax, fate_colors)
+    listed = {f"to {name}": color for name, color in fate_colors.items()}
+    name_points(ax, centres, dict.fromkeys(centres.index, "none"), radius + 1, listed)
     return ax
 
 
@@ -167,11 +167,3 @@ def _pie(ax: Axes, place: Array, radius: float, shares: Array, colors: list[str]
     for wedge in wedges:
         wedge.set(transform=at_place, zorder=3, clip_on=False, in_layout=False)
         ax.add_artist(wedge)
-
-
-def _add_fate_legend(ax: Axes, colors: dict[str, str]) -> None:
-    """List the fates, after the numbered clusters if there is a legend of those."""
-    entries = {}
-    if numbered := ax.get_legend():
-        entries = {text.get_text().strip(): dot("none") for text in numbered.get_texts()}
-    legend(ax, entries | {f"to {name}": dot(color) for name, color in colors.items()})

@@ -7,8 +7,8 @@ from matplotlib.ticker import MaxNLocator
 from fatekit.results import Result
 from fatekit_spec import DataError
 
-from ._access import found
-from ._canvas import FAINT, MUTED, SMALL, axes_for, heatmap
+from .access import found
+from .canvas import FAINT, MUTED, SMALL, axes_for, heatmap
 
 _USED = "#1f77b4"
 

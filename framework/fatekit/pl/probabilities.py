@@ -11,8 +11,8 @@ from matplotlib.patches import Polygon
 from fatekit.results import Result
 from fatekit_spec import Array, DataError, cluster_labels
 
-from ._access import chosen, colors_of, found, groups_of
-from ._canvas import (
+from .access import chosen, colors_of, found, groups_of
+from .canvas import (
     FAINT,
     INK,
     MUTED,
@@ -29,10 +29,11 @@ from ._canvas import (
     plain,
     title,
 )
-from ._layout import sample_cells
-from ._marks import paint, scatter
+from .layout import sample_cells
+from .marks import paint, scatter
 
-TIME_BINS = 30
+TIME_BINS = 20
+_MOST_TIME_TICKS = 9
 _MOST_UPRIGHT_NAMES = 8
 
 
@@ -46,18 +47,19 @@ def circular(result: Result, *, cluster_key: str | None = None, ax: Axes | None 
     corners = np.column_stack([np.cos(angles), np.sin(angles)])
     points = table[names].to_numpy()[cells] @ corners
 
+    side = 4.2 + len(names) / 10
     if cluster_key or result.cluster_key:
         groups, colors = groups_of(result, cluster_key)
-        ax = axes_for(ax, 4.6 + legend_width(colors) + inches_for(names), 4.4 + len(names) / 10)
+        ax = axes_for(ax, side + legend_width(colors), side)
         scatter(ax, points, c=paint(groups, colors, cells))
-        legend(ax.figure if len(ax.figure.axes) == 1 else ax, colors)  # type: ignore[arg-type]
+        legend(ax, colors)
     else:
-        scatter(ax := axes_for(ax), points, color=MUTED)
+        scatter(ax := axes_for(ax, side, side), points, color=MUTED)
     ax.add_patch(Polygon(corners, fill=False, edgecolor=FAINT, zorder=0))
     ax.scatter(*corners.T, s=70, c=list(colors_of(result, names).values()), edgecolors=INK)
     for name, corner, angle in zip(names, corners, angles, strict=True):
         _name_corner(ax, name, corner, angle if len(names) > _MOST_UPRIGHT_NAMES else None)
-    reach = 1.25 + 0.45 * min(inches_for(names), 1.2)
+    reach = 1.12 + 0.6 * min(inches_for(names), 1.2)
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     ax.set_axis_off()
     return ax
@@ -158,30 +160,32 @@ def _violin(ax: Axes, row: int, values: Array, color: str) -> None:
 
 
 def fates_over_time(result: Result, time_key: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """Stack the mean fate probabilities along pseudotime, or along an obs column of times."""
-    table = found(result, "fates")
-    colors = colors_of(result, table.columns)
+    """Stack the mean fate probabilities along pseudotime, or along an obs column of times.
+
+    Continuous times are cut into steps of equally many cells, so crowded stretches get more room.
+    """
+    table, label = found(result, "fates"), plain(time_key or "pseudotime")
     if time_key is None:
         times = found(result, "pseudotime")
     elif pd.api.types.is_numeric_dtype(result.data.obs.get(time_key)):
         times = result.data.obs[time_key].astype(float)
     else:
         times = cluster_labels(result.data, time_key)
-    is_labelled = isinstance(times.dtype, pd.CategoricalDtype)
-    bins = times
-    if not is_labelled and times.nunique() > TIME_BINS:
-        bins = pd.qcut(times, TIME_BINS, duplicates="drop")
-    means = table.groupby(bins, observed=True).mean().dropna()
-    if is_labelled:
-        places = np.arange(len(means))
-    else:
-        places = times.groupby(bins, observed=True).mean()[means.index].to_numpy()
+    if times.dtype.kind == "f" and times.nunique() > TIME_BINS:
+        steps = pd.qcut(times, TIME_BINS, labels=False, duplicates="drop")
+        times, label = times.groupby(steps).transform("median"), f"{label}, in equal steps of cells"
+    means = table.groupby(times, observed=True).mean().dropna()
+    colors, places = colors_of(result, table.columns), np.arange(len(means))
 
-    ax = axes_for(ax, 4.8 + legend_width(colors), max(3.4, 0.18 * len(colors) + 0.6))
-    ax.stackplot(places, means.to_numpy().T, colors=list(colors.values()), lw=0.4, ec="white")
-    if is_labelled:
+    ax = axes_for(ax, 4.6 + legend_width(colors), max(3.6, 0.18 * len(colors) + 0.6))
+    starts = means.cumsum(axis=1) - means
+    for name, color in colors.items():
+        ax.bar(places, means[name], 1, starts[name], color=color, lw=0.3, edgecolor="white")
+    if times.dtype.kind == "f":
+        marked = places[:: -(-len(places) // _MOST_TIME_TICKS)]
+        ax.set_xticks(marked, [f"{time:.3g}" for time in means.index[marked]])
+    else:
         name_columns(ax, means.index)
-    ax.margins(0)
-    ax.set(xlabel=plain(time_key or "pseudotime"), ylabel="mean fate probability")
+    ax.set(xlim=(-0.5, len(means) - 0.5), ylim=(0, 1), xlabel=label, ylabel="mean fate probability")
     legend(ax, dict(reversed(colors.items())))
     return ax

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
@@ -98,19 +97,15 @@ def title(ax: Axes, text: object, width: int = 26, **style: Any) -> None:
     ax.set_title(plain(text, width, 2), fontsize=NORMAL, y=1, **style)
 
 
-def dot(color: str, marker: str = "o") -> Line2D:
-    return Line2D([], [], color=color, marker=marker, linestyle="", markersize=6)
-
-
-def legend(beside: Axes | Figure, entries: Mapping[str, str | Artist]) -> None:
-    """List names at the right, each with a dot of its colour or with a handle of its own."""
-    handles = [dot(entry) if isinstance(entry, str) else entry for entry in entries.values()]
+def legend(beside: Axes | FigureBase, colors: Mapping[str, str]) -> None:
+    """List names at the right, each with a dot of its colour."""
+    handles = [Line2D([], [], color=color, marker="o", linestyle="") for color in colors.values()]
     place: dict[str, Any] = {"loc": "outside right center"}
     if isinstance(beside, Axes):
         place = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
     beside.legend(
         handles,
-        [f" {plain(name)}" for name in entries],  # A label that starts with _ would be dropped.
+        [f" {plain(name)}" for name in colors],  # A label that starts with _ would be dropped.
         ncols=max(1, math.ceil(len(handles) / LEGEND_ROWS)),
         fontsize=SMALL,
         frameon=False,
@@ -120,8 +115,9 @@ def legend(beside: Axes | Figure, entries: Mapping[str, str | Artist]) -> None:
     )
 
 
-def colorbar(image: ScalarMappable, ax: Axes, label: str = "") -> None:
-    bar = ax.figure.colorbar(image, ax.inset_axes((1.02, 0.25, 0.03, 0.5)), ticks=MaxNLocator(3))
+def colorbar(image: ScalarMappable, ax: Axes, label: str) -> None:
+    ticks = MaxNLocator(3, steps=[1, 2, 5, 10])
+    bar = ax.figure.colorbar(image, ax.inset_axes((1.02, 0.25, 0.03, 0.5)), ticks=ticks)
     bar.set_label(label, fontsize=SMALL)
     bar.ax.tick_params(labelsize=SMALL, length=2)
     bar.outline.set_visible(False)  # type: ignore[operator]
