@@ -40,7 +40,8 @@ def _monte_carlo():
     adata = anndata.read_h5ad(PANCREAS)
     adata = adata[adata.obs["clusters"] == "Alpha"].copy()
     del adata.uns["neighbors"]
-    adata.write_h5ad(path := WORK / "alpha_cells.h5ad")
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        adata.write_h5ad(path := WORK / "alpha_cells.h5ad")
     ours = _time(adata, Velocity(model="monte_carlo"))
     return Row(f"Monte Carlo velocity, {adata.n_obs} cells", ours, _peer(path, "monte_carlo"), 20)
 
