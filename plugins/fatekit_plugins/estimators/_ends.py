@@ -1,5 +1,7 @@
 """Where the process that a chain describes starts and ends, whatever the number of macrostates."""
 
+from collections.abc import Collection
+
 import attrs
 import numpy as np
 import pandas as pd
@@ -18,6 +20,8 @@ _N_GROUPS = 1500
 _CLEAR_RISE = 1.0
 # Places within this share of the whole rise are equally late.
 _SAME_STAGE = 0.15
+# A dead end that clears the bar by less than this factor needs the flow to confirm it.
+_BEYOND_DOUBT = 1.5
 # Cells represent an end if they lie this deep in it on average.
 _DEEP_ENOUGH = 0.5
 # Memberships are flat along a committed branch. Among cells this close, the deepest represent it.
@@ -108,12 +112,16 @@ def _origins_and_fates(landscape: Landscape) -> tuple[list[Array], list[Array]]:
     potential = landscape.potential
     origin, stage = int(potential.argmin()), _SAME_STAGE * potential.max()
     origins, fates = [(1 - potential / (1.5 * stage)).clip(0)], {}
-    for tip, depth in _dead_ends(landscape, origin).items():
+    tips = landscape.tips(origin, is_rival=potential > stage)
+    for tip, depth in _depths(landscape, origin, tips).items():
         heart = (depth - _DEEP_ENOUGH).clip(0)
         level = np.average(potential, weights=heart)
+        spread = np.sqrt(np.average((potential - level) ** 2, weights=depth**2))
+        # A bulge on the side of a stream can pass for a shallow dead end.
+        is_late_and_still = level > potential.max() / 2 and spread < _CLEAR_RISE
         if landscape.potential_at_mouth(heart) > level + stage / 2:
             origins.append(depth)
-        elif level > stage:
+        elif level > stage and (tips[tip] > _BEYOND_DOUBT or is_late_and_still):
             fates[tip] = depth
     sinks = [
         sink
@@ -126,15 +134,14 @@ def _origins_and_fates(landscape: Landscape) -> tuple[list[Array], list[Array]]:
 
 def _undirected_ends(landscape: Landscape) -> list[Array]:
     start = landscape.farthest()
-    ends = _dead_ends(landscape, start)
+    ends = _depths(landscape, start, landscape.tips(start, np.ones(len(landscape.potential), bool)))
     if not ends:
         return [np.ones(len(landscape.potential))]
     first, *others = ends
     return [*ends.values(), landscape.depth(start, first, others)]
 
 
-def _dead_ends(landscape: Landscape, origin: int) -> dict[int, Array]:
-    tips = landscape.tips(origin)
+def _depths(landscape: Landscape, origin: int, tips: Collection[int]) -> dict[int, Array]:
     depths = {tip: landscape.depth(tip, origin, [t for t in tips if t != tip]) for tip in tips}
     return {tip: depth for tip, depth in depths.items() if depth.any()}
 

@@ -5,7 +5,7 @@ walk that ignores direction says what is a dead end, so a fate whose velocities 
 is still seen.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import scipy.linalg
@@ -43,24 +43,20 @@ class Landscape:
         """Return the node that is hardest to reach from all others."""
         return int((self._green.diagonal() - 1 / self._volumes).argmax())
 
-    def tips(self, origin: int) -> list[int]:
-        """Return the far ends of the dead ends that stand out, seen from `origin`."""
-        visits = self._visits_from(np.arange(len(self.potential)), origin)
-        junctions = _middle(visits)
-        escape_times = (visits - junctions[:, None]).clip(0) @ self._volumes
-        tips, holding_times = [], []
-        while len(tips) < _MOST_TIPS + _RUNNERS_UP and escape_times.max() > 1e-9:
-            tip = int(escape_times.argmax())
-            excess = (visits[tip] - junctions[tip]).clip(0)
-            tips.append(tip)
-            holding_times.append(excess**2 @ self._volumes / (excess @ (self._laplacian @ excess)))
-            # The road to this tip is now known, which shortens the dead ends beside it.
-            near = np.flatnonzero(visits[:, tip] > junctions)
-            junctions[near] = visits[near, tip]
-            escape_times[near] = (visits[near] - junctions[near, None]).clip(0) @ self._volumes
-            escape_times[tips] = 0
-        bar = _bar_to_stand_out(holding_times)
-        return [tip for tip, time in zip(tips, holding_times, strict=True) if time > bar]
+    def tips(self, origin: int, is_rival: Array) -> dict[int, float]:
+        """Return the far ends of the dead ends that stand out, and how many times over they do.
+
+        They are seen from `origin`, and measured against the dead ends at the `is_rival` nodes.
+        """
+        holding_times, rivals = {}, []
+        for tip, time in self._longest_dead_ends(origin):
+            holding_times[tip] = time
+            if is_rival[tip]:
+                rivals.append(time)
+            if len(rivals) == _MOST_TIPS + _RUNNERS_UP:
+                break
+        bar = _bar_to_stand_out(rivals)
+        return {tip: time / bar for tip, time in holding_times.items() if time > bar}
 
     def depth(self, tip: int, origin: int, other_tips: Sequence[int]) -> Array:
         """Return how far each node lies in the dead end of `tip`: 0 outside, 1 at its far end."""
@@ -96,6 +92,25 @@ class Landscape:
         start = depth / depth.sum()
         visits = start @ self._green - self._green[origin]
         return bool((visits[list(tips)] >= visits @ start).any())
+
+    def _longest_dead_ends(self, origin: int) -> Iterator[tuple[int, float]]:
+        """Yield the node farthest from the roads to those before it, and how long it holds a walk.
+
+        Visits from a node level off where its road joins a known one. Their excess over that
+        level adds up to the time to get there, and its Rayleigh quotient is the holding time.
+        """
+        visits = self._visits_from(np.arange(len(self.potential)), origin)
+        junctions = _middle(visits)
+        escape_times = (visits - junctions[:, None]).clip(0) @ self._volumes
+        tips = []
+        while escape_times.max() > 1e-6:
+            tips.append(tip := int(escape_times.argmax()))
+            excess = (visits[tip] - junctions[tip]).clip(0)
+            yield tip, excess**2 @ self._volumes / (excess @ (self._laplacian @ excess))
+            near = np.flatnonzero(visits[:, tip] > junctions)
+            junctions[near] = visits[near, tip]
+            escape_times[near] = (visits[near] - junctions[near, None]).clip(0) @ self._volumes
+            escape_times[tips] = 0
 
     def _visits_from(self, starts: Array, origin: int) -> Array:
         """Return how often a walk from each start comes to each node, for the node's volume.
