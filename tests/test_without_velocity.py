@@ -10,6 +10,8 @@ import fatekit as fk
 import fatekit_spec as spec
 from toys import y_shape
 
+LARRY_FATES = ["Monocyte", "Neutrophil", "Baso"]
+
 
 def run(preset, adata, cluster_key, changes=None):
     settings = {"cluster_key": cluster_key, "trend_fitter": False, **(changes or {})}
@@ -90,7 +92,7 @@ def clone_scores(fates, cells):
     pairs = pairs[pairs["day_y"] > pairs["day_x"]]
     reaches = pd.crosstab(pairs["cell"], pairs["cell_type_y"]) > 0
     scores = {}
-    for fate in ("Monocyte", "Neutrophil", "Baso"):
+    for fate in LARRY_FATES:
         chances = fates.loc[reaches.index, fate]
         hits, misses = chances[reaches[fate]], chances[~reaches[fate]]
         scores[fate] = mannwhitneyu(hits, misses).statistic / (len(hits) * len(misses))
@@ -103,7 +105,7 @@ def clone_scores(fates, cells):
 )
 def test_larry_fates_predict_what_clones_become(read_data, preset, changes):
     adata = read_data("larry_weinreb20_781")
-    fates = fates_by_cluster(run(preset, adata, "cell_type", changes))
+    fates = run(preset, adata, "cell_type", changes | {"estimator.terminal": LARRY_FATES}).fates
     assert clone_scores(fates, adata.obs).mean() > 0.7
 
 
