@@ -16,6 +16,8 @@ from ._lumping import lump
 from .gpcca import MOST_STATES
 
 _N_GROUPS = 1500
+# Parts that are linked by less are separate in all but name.
+_NEGLIGIBLE_FLOW = 1e-8
 # A smaller difference in potential can come from uneven sampling alone.
 _CLEAR_RISE = 1.0
 # Places within this share of the whole rise are equally late.
@@ -79,6 +81,7 @@ class Ends:
 def find_ends(chain: spec.Chain) -> Ends:
     """Survey each connected component of the chain."""
     groups, flow = lump(chain.matrix, _N_GROUPS)
+    flow = flow.multiply(flow > _NEGLIGIBLE_FLOW).tocsr()
     closed = _closed_classes(flow)
     potential = np.zeros(flow.shape[0])
     starts: list[Array] = []
@@ -86,14 +89,14 @@ def find_ends(chain: spec.Chain) -> Ends:
     count, components = connected_components(flow)
     for nodes in (np.flatnonzero(components == component) for component in range(count)):
         within = flow[nodes][:, nodes]
+        # The rules are about development, so they see a backward chain turned around.
         landscape = Landscape(within.T.tocsr() if chain.backward else within)
         late = landscape.potential
         if late.max() <= _CLEAR_RISE:
-            first, last = [], _undirected_ends(landscape)
-        elif chain.backward:
-            last, first = _origins_and_fates(landscape)
+            first, last = list[Array](), _undirected_ends(landscape)
         else:
-            first, last = _origins_and_fates(landscape)
+            origins, fates = _origins_and_fates(landscape)
+            first, last = (fates, origins) if chain.backward else (origins, fates)
         potential[nodes] = late.max() - late if chain.backward else late
         for found, depths in ((starts, first), (stops, last)):
             found += [np.bincount(nodes, depth, len(potential)) for depth in depths]

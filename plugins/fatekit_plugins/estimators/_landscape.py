@@ -64,7 +64,7 @@ class Landscape:
         visits = self._links @ self._visits_from(np.array([tip]), origin)[0] / self._volumes
         junction = visits[list(other_tips)].max(initial=_middle(visits))
         excess = (visits - junction).clip(0)
-        return excess / excess.max() if excess.any() else excess
+        return np.asarray(excess / (excess.max() or 1))
 
     def potential_at_mouth(self, depth: Array) -> float:
         """Return the potential just outside a dead end."""

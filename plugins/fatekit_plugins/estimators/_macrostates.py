@@ -96,7 +96,7 @@ def _details(
 def _cell_weights(
     chain: spec.Chain, weighting: str | dict[str, float], ends: Ends, context: spec.Context
 ) -> Array:
-    weights = np.ones(len(chain.cells))
+    weights: Array = np.ones(len(chain.cells))
     if isinstance(weighting, dict):
         weights = pd.Series(weighting, dtype=float).reindex(chain.cells).to_numpy()
         if (is_bad := ~(np.isfinite(weights) & (weights > 0))).any():

@@ -22,7 +22,7 @@ def find_recurrent_states(
     space, candidates = choose_subspace(chain, weights, ends, GPCCA(n_states=n_states), context)
     left = context.solver.schur(chain.matrix.T.tocsr(), space.count, "real", context).vectors
     codes = _cluster(space.basis, _localized(left), percentile)
-    labels = pd.Series(pd.Categorical.from_codes(codes, range(space.count)), chain.cells)
+    labels = pd.Series(pd.Categorical.from_codes(codes, pd.RangeIndex(space.count)), chain.cells)
 
     kept = np.setdiff1d(ends.match(labels)[ends.is_terminal], [-1])
     if n_states or not len(kept):
@@ -34,7 +34,7 @@ def find_recurrent_states(
     return spec.States(
         memberships=pd.DataFrame(memberships, chain.cells, names),
         terminal=names,
-        labels=labels.cat.set_categories(kept).cat.rename_categories(names),
+        labels=labels.cat.set_categories(kept).cat.rename_categories(list(names)),
         evidence=pd.DataFrame({"weight": weights @ memberships}, names),
         eigenvalues=space.schur.eigenvalues,
         candidates=candidates,

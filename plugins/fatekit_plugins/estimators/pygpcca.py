@@ -62,7 +62,8 @@ class PyGPCCA(GPCCA):
                     fit.optimize(space.count)
             except ValueError as error:
                 raise spec.DataError(
-                    f"pyGPCCA failed on {space.count} states: {error} Try another n_states, or 'gpcca'."
+                    f"pyGPCCA failed on {space.count} states: {error} "
+                    "Try another n_states, or 'gpcca'."
                 ) from error
             found: spec.Array = fit.memberships.clip(0)
             return found

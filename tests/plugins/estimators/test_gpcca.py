@@ -7,11 +7,11 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
-from toys import blocks, chain_of, forward_chain, y_shape
 
 import fatekit as fk
 import fatekit_spec as spec
 from fatekit_plugins.estimators import GPCCA
+from toys import blocks, chain_of, forward_chain, y_shape
 
 METASTABLE = np.array([[0.9, 0.06, 0.04], [0.02, 0.95, 0.03], [0.01, 0.02, 0.97]])
 
@@ -136,7 +136,7 @@ def test_a_split_conjugate_pair_is_explained_and_recorded():
 @pytest.mark.parametrize("count", [20, None])
 def test_twenty_weakly_linked_blocks_are_all_found(count):
     rng = np.random.default_rng(0)
-    within = sp.block_diag([rng.random((50, 50)) for _ in range(20)])
+    within = sp.block_diag([sp.csr_matrix(rng.random((50, 50))) for _ in range(20)])
     states, _ = run(chain_of(within + sp.random(1000, 1000, 0.002, rng=rng)), n_states=count)
     found = sorted(tuple(set(states.positions(name) // 50)) for name in states.names)
     assert found == [(block,) for block in range(20)]

@@ -1,8 +1,8 @@
 import numpy as np
 import scipy.sparse as sp
-from toys import chain_of, forward_chain, y_shape
 
 from fatekit_plugins.estimators._lumping import lump
+from toys import chain_of, forward_chain, y_shape
 
 
 def test_groups_are_compact_and_keep_all_the_flow():
@@ -16,7 +16,8 @@ def test_groups_are_compact_and_keep_all_the_flow():
 
 
 def test_a_small_closed_population_stays_apart():
-    matrix = sp.block_diag([forward_chain(y_shape(n_cells=2000)).matrix, np.ones((3, 3))]).tolil()
+    parts = [forward_chain(y_shape(n_cells=2000)).matrix, sp.csr_matrix(np.ones((3, 3)))]
+    matrix = sp.block_diag(parts).tolil()
     matrix[0, -1] = 0.1
     groups, _ = lump(chain_of(matrix).matrix, 100)
     assert not set(groups[-3:]) & set(groups[:-3])

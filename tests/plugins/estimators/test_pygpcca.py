@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from toys import forward_chain, line, y_shape
 
 import fatekit as fk
 import fatekit_spec as spec
 from fatekit_plugins.estimators import GPCCA, PyGPCCA
+from toys import forward_chain, line, y_shape
 
 
 @pytest.mark.needs("pygpcca")

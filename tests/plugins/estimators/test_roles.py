@@ -4,10 +4,10 @@ import attrs
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from toys import blocks, chain_of, forward_chain, line, y_shape
 
 import fatekit as fk
 from fatekit_plugins.estimators import CFLARE, GPCCA
+from toys import blocks, chain_of, forward_chain, line, y_shape
 
 
 def roles(chain, clusters, estimator=GPCCA, **options):
@@ -91,6 +91,16 @@ def test_no_direction_is_invented(seed):
 def test_a_featureless_cloud_is_one_state():
     chain = chain_of(np.random.default_rng(0).random((200, 200)))
     assert roles(chain, ["cloud"] * 200)[:2] == ([], ["cloud"])
+
+
+@pytest.mark.parametrize("link", [1e-30, 1e-6, 1e-2])
+def test_barely_linked_parts_keep_their_fates(link):
+    adata = y_shape()
+    weights = sp.block_diag([forward_chain(adata).matrix] * 2).tolil()
+    first = adata.obs["time"].argmin()
+    weights[first, 300 + first] = weights[300 + first, first] = link
+    clusters = [f"{name}{copy}" for copy in range(2) for name in adata.obs["clusters"]]
+    assert roles(chain_of(weights), clusters)[1] == ["A0", "A1", "B0", "B1"]
 
 
 @pytest.mark.parametrize("copies", [2, 3])
