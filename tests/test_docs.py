@@ -8,6 +8,7 @@ import matplotlib
 import pytest
 
 import fatekit as fk
+from fatekit.registry import installed
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -26,7 +27,7 @@ def pages_with(language):
 def test_python_examples_run(page, tmp_path, monkeypatch):
     matplotlib.use("agg")
     monkeypatch.chdir(tmp_path)
-    registry = fk.registry.installed()
+    registry = installed()
     monkeypatch.setattr(registry, "entries", list(registry.entries))
     namespace = {"__name__": "__main__"}
     for block in blocks(page, "python"):

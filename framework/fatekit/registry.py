@@ -134,7 +134,7 @@ class Registry:
     def called(self, name: str) -> list[Entry]:
         """Return the plugins of any kind called `name`, `kind.name` or `package:name`."""
         kind, _, rest = name.partition(".")
-        kinds, wanted = ([kind], rest) if kind in KINDS else (list(KINDS), name)
+        kinds, wanted = ([kind], rest) if rest and kind in KINDS else (list(KINDS), name)
         if found := [entry for kind in kinds for entry in self.matching(kind, wanted)]:
             return found
         missing = unknown("plugin", name, dict.fromkeys(entry.cls.name for entry in self.entries))

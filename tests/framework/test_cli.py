@@ -93,6 +93,7 @@ def test_plugins_lists_and_describes():
     assert "gpcca" in fatekit("plugins")
     assert "preprocessor.velocity" in fatekit("plugins", "velocity")
     assert "preprocessor.velocity" not in fatekit("plugins", "kernel.velocity")
+    assert "kernel.pseudotime" in fatekit("plugins", "pseudotime")
     assert "Did you mean 'gpcca'" in fatekit("plugins", "gpca", exit_code=1)
     assert "kernel" in json.loads(fatekit("schema"))["properties"]
 
