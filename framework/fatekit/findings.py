@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
     from fatekit_spec import Chain, States, Trajectory
 
+    from .analyses.compare import ConditionEffects
     from .analyses.trends import GeneTrends
+    from .analyses.uncertainty import FateUncertainty
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -32,6 +34,8 @@ class Findings:
 
     pseudotime: pd.Series | None = None
     trends: GeneTrends | None = None
+    uncertainty: FateUncertainty | None = None
+    comparison: ConditionEffects | None = None
     trajectory: Trajectory | None = None
 
     aligned: pd.DataFrame | None = None
@@ -45,5 +49,6 @@ class Findings:
             "drivers": self.drivers,
             "trajectory": self.trajectory.table() if self.trajectory else None,
         }
-        trends = self.trends.tables() if self.trends else {}
-        return {name: table for name, table in tables.items() if table is not None} | trends
+        for finding in (self.trends, self.uncertainty, self.comparison):
+            tables |= finding.tables() if finding else {}
+        return {name: table for name, table in tables.items() if table is not None}

@@ -179,8 +179,10 @@ def with_implied_tables(document: Mapping[str, Any]) -> dict[str, Any]:
     wants_fates = "trajectory_builder" not in document or "trend_fitter" in document
     if "estimator" in document and wants_fates:
         implied |= {"fates": {}, "drivers": {}}
-    if "drivers" in document and "estimator" in document:
+    if "estimator" in document and document.keys() & {"drivers", "uncertainty", "compare"}:
         implied["fates"] = {}
+    if "estimator" in document and "compare" in document:
+        implied["pseudotime"] = {}
     if document.get("aligner"):
         implied["alignment"] = {}
     complete = implied | dict(document)

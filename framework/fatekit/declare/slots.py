@@ -87,6 +87,8 @@ ANALYSES = {
     "fates": "fatekit.analyses.fates:Fates",
     "drivers": "fatekit.analyses.drivers:Drivers",
     "trends": "fatekit.analyses.trends:TrendAnalysis",
+    "uncertainty": "fatekit.analyses.uncertainty:Uncertainty",
+    "compare": "fatekit.analyses.compare:Compare",
     "alignment": "fatekit.analyses.alignment:AlignmentAnalysis",
 }
 
@@ -95,6 +97,8 @@ PREREQUISITES = {
     "fates": "estimator",
     "drivers": "estimator",
     "trends": "trend_fitter",
+    "uncertainty": "estimator",
+    "compare": "estimator",
     "alignment": "aligner",
 }
 """The slot that must be filled for another to make sense."""

@@ -79,7 +79,8 @@ def _in_order(plan: Plan) -> list[Task]:
 
         fate_mapping.append(Task("fates", Fates()))
     early, late = ([], times) if any(task in rootless for task in times) else (times, [])
-    return [*plan.all("preprocessor"), *early, *fate_mapping, *late, *plan.all("trends"), *builders]
+    analyses = [*plan.all("trends"), *plan.all("uncertainty"), *plan.all("compare")]
+    return [*plan.all("preprocessor"), *early, *fate_mapping, *late, *analyses, *builders]
 
 
 def _without_idle_preprocessors(tasks: list[Task]) -> list[Task]:

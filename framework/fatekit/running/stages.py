@@ -13,13 +13,14 @@ from fatekit.analyses.naming import StateEditor
 from fatekit.analyses.roots import root_cells
 from fatekit.declare.plan import Plan, Task
 from fatekit.findings import Findings
-from fatekit_spec import Array, Chain, Context, DataError, States, keys, shallow_copy
+from fatekit_spec import Array, Chain, Context, DataError, Observations, States, keys, shallow_copy
 from fatekit_spec.codec import parts_of
 from fatekit_spec.values import values_of
 
 from .calls import call, weighted_sum
 from .executor import Executor, identity
 from .inputs import cluster_key_of, clusters_of
+from .redrawing import chain_from_velocities
 from .schedule import root_for, with_needs_met
 
 
@@ -150,15 +151,54 @@ class Stages:
         found, fitter = self.found, self.plan["trend_fitter"]
         if found.pseudotime is None or (found.states is not None and found.fates is None):
             return
-
-        def fit_all(context: Context) -> Any:
-            fit = partial(call, fitter, context=attrs.evolve(context, progress=lambda _: None))
-            findings = (found.states, found.fates, found.pseudotime, found.drivers)
-            return call(task, fit, self.data, *findings, context=context)
-
         after = self._keys_of("states", "fates", "pseudotime", "drivers")
-        self._keep(trends=self._step(task, fit_all, identity(fitter), *after)[0])
+        fit_all = partial(self._fit_trends, task)
+        trends, self.keys["trends"] = self._step(task, fit_all, identity(fitter), *after)
+        self._keep(trends=trends)
         self.executor.tasks.append(fitter)
+
+    def _fit_trends(self, task: Task, context: Context, cells: Array | bool = True) -> Any:
+        """Run the analysis `task`. Its curves follow the cells where `cells` is true."""
+        found, quiet = self.found, attrs.evolve(context, progress=lambda _: None)
+
+        def fit(observations: Observations) -> Any:
+            own = attrs.evolve(observations, time=np.where(cells, observations.time, np.nan))
+            return call(self.plan["trend_fitter"], own, context=quiet)
+
+        findings = (found.states, found.fates, found.pseudotime, found.drivers)
+        return call(task, fit, self.data, *findings, context=context)
+
+    def _uncertainty(self, task: Task) -> None:
+        from fatekit.analyses.uncertainty import Steps
+
+        if self.found.fates is None:
+            return
+        kernels = [kernel for kernel in self.plan.all("kernel") if kernel.keys.weight]
+        drivers = self.plan.get("drivers")
+        steps = Steps(
+            kernel=chain_from_velocities(kernels),
+            estimator=lambda chain, context: call(self.plan["estimator"], chain, context=context),
+            drivers=drivers.method if drivers else None,
+        )
+        after = self._keys_of("fates", "drivers")
+        self._keep(uncertainty=self._call(task, steps, self.data, self.found, after=after)[0])
+
+    def _compare(self, task: Task) -> None:
+        if self.found.fates is None:
+            return
+        preprocessors = (step.method for step in self.plan.all("preprocessor"))
+        corrected = [key for step in preprocessors if (key := getattr(step, "batch_key", None))]
+
+        def compare(context: Context) -> Any:
+            fit = None
+            if self.found.trends:
+                trends = self.plan["trends"]
+                curves = attrs.evolve(trends.method, test=False, cluster=False)
+                fit = partial(self._fit_trends, attrs.evolve(trends, method=curves), context)
+            return call(task, self.data, self.found, fit, corrected, context=context)
+
+        after = self._keys_of("fates", "pseudotime", "trends")
+        self._keep(comparison=self._step(task, compare, corrected, *after)[0])
 
     def _trajectory_builder(self, task: Task) -> None:
         roots = self._roots(task)
