@@ -39,7 +39,7 @@ def _strong_links(flow: Sparse) -> Sparse:
     out, back = both.data.real, both.data.imag
     rows = _rows(both)
     strength = (np.sqrt(out * back) + _ONE_WAY_WEIGHT * (out + back)) * (rows != both.indices)
-    strength *= strength >= np.maximum.reduceat(strength, both.indptr[:-1])[rows] / 5
+    strength *= strength >= np.maximum.reduceat(strength, both.indptr[:-1]).take(rows) / 5
     links = scipy.sparse.csr_matrix((strength, both.indices, both.indptr), both.shape)
     # The diagonal keeps every row non-empty.
     return links + scipy.sparse.identity(links.shape[0], np.float32, "csr")
@@ -50,14 +50,14 @@ def _merge(links: Sparse, sizes: Array, target: int) -> Array:
     groups = np.arange(len(sizes))
     while (count := len(sizes)) > _SLACK * target:
         rows, columns = _rows(links), links.indices
-        closeness = links.data * (rows != columns) / (sizes[rows] * sizes[columns])
+        closeness = links.data * (rows != columns) / sizes.astype(np.float32).take(columns)
         best = np.maximum.reduceat(closeness, links.indptr[:-1])
         if not best.any():
             break
-        is_best = (closeness == best[rows]) & (closeness > 0)
+        chosen = np.flatnonzero((closeness == best.take(rows)) & (closeness > 0))
         partners = np.arange(count)
-        partners[rows[is_best]] = columns[is_best]
-        merging = np.argsort(-best)[: min(count - target, int(_MERGING_SHARE * count))]
+        partners[rows[chosen]] = columns[chosen]
+        merging = np.argsort(-best / sizes)[: min(count - target, int(_MERGING_SHARE * count))]
         pairs = (np.ones(len(merging)), (merging, partners[merging]))
         merged = connected_components(scipy.sparse.csr_matrix(pairs, (count, count)))[1]
         groups, links, sizes = merged[groups], _summed(links, merged), np.bincount(merged, sizes)
@@ -67,8 +67,8 @@ def _merge(links: Sparse, sizes: Array, target: int) -> Array:
 def _summed(matrix: Sparse, groups: Array) -> Sparse:
     """Add up the rows and the columns of each group."""
     count = len(groups)
-    members = scipy.sparse.csr_matrix((np.ones(count), (groups, np.arange(count))))
-    to_groups = (matrix.data, groups[matrix.indices], matrix.indptr)
+    members = scipy.sparse.csr_matrix((np.ones(count, matrix.dtype), (groups, np.arange(count))))
+    to_groups = (matrix.data, groups.take(matrix.indices), matrix.indptr)
     return members @ scipy.sparse.csr_matrix(to_groups, (count, members.shape[0]))
 
 

@@ -14,7 +14,7 @@ from fatekit_spec import Array
 _SOFTNESS = (0.03, 0.005, 0.001)
 # Crispness alone can gain by making two states the same. This much of log |det A| prevents it.
 _SPREAD = 0.05
-_SAMPLE_SIZE = 3000
+_SAMPLE_SIZE = 1000
 _LOWEST_CELLS = 30
 
 
@@ -48,7 +48,8 @@ def crispest_memberships(basis: Array, vertices: Array) -> Array:
     # Only cells on the hull can be a minimum, so an even sample and the lowest so far stand in
     # for all of them.
     by_distance = np.argsort(-_squared_lengths(points))
-    active = np.union1d(by_distance[:: len(points) // _SAMPLE_SIZE + 1], vertices)
+    stride = 1 if len(points) <= 4 * _SAMPLE_SIZE else len(points) // _SAMPLE_SIZE
+    active = np.union1d(by_distance[::stride], vertices)
     n_lowest = min(_LOWEST_CELLS, len(points) - 1)
     # A few states converge fully, so rounding errors leave no trace. Many gain little for long.
     steps = 400 if len(vertices) < 10 else 60
