@@ -7,7 +7,7 @@ import click
 
 from fatekit_spec import FatekitError
 
-from . import authoring, inspecting, running
+from . import authoring, bench, inspecting, running
 
 
 class _Commands(click.Group):
@@ -33,7 +33,7 @@ def commands(debug: bool) -> None:
     """Map single-cell fates and align trajectories. Start with: fatekit demo"""
 
 
-for command in (*running.COMMANDS, *inspecting.COMMANDS, *authoring.COMMANDS):
+for command in (*running.COMMANDS, bench.bench, *inspecting.COMMANDS, *authoring.COMMANDS):
     commands.add_command(command)
 
 

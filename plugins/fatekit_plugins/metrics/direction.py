@@ -24,8 +24,8 @@ class _OfDrift(EachInput):
 class CrossBoundary(_OfDrift):
     """Whether cells at the border of two clusters drift the known way across it, from -1 to 1.
 
-    It is the cosine between a cell's drift and the way to its neighbours in the next cluster,
-    averaged over the border's cells and then over the transitions. A few known ones are enough.
+    It is the cosine between a cell's drift and the way across, averaged over the cells on either
+    side of the border and then over the transitions. A few known ones are enough.
     """
 
     name = "cross_boundary"

@@ -17,11 +17,15 @@ def _recovered(
     states: spec.States, names: Sequence[str], wanted: Sequence[str], truth: spec.InputTruth
 ) -> tuple[int, int]:
     """Return how many of the `wanted` populations hold one of these states, and out of how many."""
-    from ._labels import commonest_clusters, populations
+    from ._labels import populations, true_clusters
 
-    homes = commonest_clusters(states.labels, truth)
     population = populations(wanted, truth.transitions)
-    hits = {population[homes[name]] for name in names if homes.get(name) in population}
+    homes = true_clusters(truth).map(population).reindex(states.labels.index)
+    hits: set[str] = set()
+    for name in names:
+        votes = homes.iloc[states.positions(name)]
+        counts = votes.value_counts()
+        hits.update(counts.index[counts > len(votes) / 2])
     return len(hits), len(set(population.values()))
 
 
@@ -37,7 +41,7 @@ def _role_f1(states: spec.States | None, truth: spec.InputTruth, role: str) -> f
 class TerminalF1(EachInput):
     """Recovery of the terminal clusters, from 0 to 1.
 
-    A state lies in the cluster of most of its cells. A second state in one cluster is a false one.
+    A state recovers the cluster that holds over half of its cells. A second one there is false.
     """
 
     name = "terminal_f1"

@@ -2,6 +2,7 @@
 
 from fatekit_spec import Preprocessor, hookimpl
 
+from .harmonypy import Harmonypy
 from .leiden import Leiden
 from .magic import Magic
 from .neighbors import Neighbors
@@ -21,4 +22,5 @@ def fatekit_preprocessors() -> list[type[Preprocessor]]:
         Leiden,
         Umap,
         Magic,
+        Harmonypy,
     ]
