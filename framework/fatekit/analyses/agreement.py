@@ -4,18 +4,21 @@ from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
-import scipy.sparse
 from anndata import AnnData
 
+from fatekit.numerics.groups import per_unit
+from fatekit.numerics.knn import nearest_in
 from fatekit_spec import Array, Chain, keys
-
-from .flow import project
 
 MOST_CELLS = 2000
 COMPONENTS = 10
+NEIGHBORS = 20
 
-OPPOSED = -0.2
-"""Two kernels disagree if the cosine between their fields of arrows is below this."""
+OPPOSED_COSINE, OPPOSED_SHARE = -0.5, 0.2
+"""Two kernels disagree if their drifts are over 120° apart in a fifth of the cells."""
+
+NEGLIGIBLE = 0.15
+"""A kernel that drifts less than this share of another, as diffusion does, has no direction."""
 
 
 def disagreements(chains: Mapping[str, Chain], adata: AnnData) -> list[str]:
@@ -24,21 +27,30 @@ def disagreements(chains: Mapping[str, Chain], adata: AnnData) -> list[str]:
         return []
     cells = np.arange(0, adata.n_obs, -(-adata.n_obs // MOST_CELLS))
     points = np.asarray(adata.obsm[keys.PCA])[:, :COMPONENTS]
-    fields = {name: arrows_at(chain, points, cells) for name, chain in chains.items()}
+    nearby = nearest_in(points[cells], points[cells], min(NEIGHBORS, len(cells)))[0]
+    fields = {
+        name: net_drift(chain, points, cells)[nearby].mean(axis=1) for name, chain in chains.items()
+    }
     cautions = []
     for (name, one), (other_name, other) in combinations(fields.items(), 2):
-        products = (one * other).sum(axis=1)
-        if products.sum() < OPPOSED * np.linalg.norm(one) * np.linalg.norm(other):
+        lengths = np.linalg.norm(one, axis=1) * np.linalg.norm(other, axis=1)
+        share = np.mean((one * other).sum(axis=1) < OPPOSED_COSINE * lengths)
+        weaker, stronger = sorted(float(np.linalg.norm(field)) for field in (one, other))
+        if weaker > NEGLIGIBLE * stronger and share >= OPPOSED_SHARE:
             cautions.append(
                 f"The kernels {name!r} and {other_name!r} disagree: they point opposite ways in "
-                f"{(products < 0).mean():.0%} of the cells, so their sum blurs both. Run each "
+                f"{share:.0%} of the cells, so their sum blurs both. Run each "
                 "alone, and compare the flow with what you know."
             )
     return cautions
 
 
-def arrows_at(chain: Chain, points: Array, cells: Array) -> Array:
-    """Project the moves of some cells only, which takes little memory however many there are."""
-    keep = scipy.sparse.diags(np.bincount(cells, minlength=len(points)).astype(float))
-    outgoing, incoming = keep @ chain.matrix, (chain.matrix @ keep).T
-    return project(Chain.from_weights(outgoing, chain.cells), points, outgoing + incoming)[cells]
+def net_drift(chain: Chain, points: Array, cells: Array) -> Array:
+    """Return for some cells the mean step out, less the mean step back to where walks come from.
+
+    Every kernel prefers similar cells. That cancels here, and leaves the direction.
+    """
+    outgoing, incoming = chain.matrix[cells], chain.matrix[:, cells].T
+    totals = np.asarray(incoming.sum(axis=1))
+    steps_back = per_unit(incoming @ points - totals * points[cells], totals)
+    return np.asarray(outgoing @ points - points[cells] - steps_back)

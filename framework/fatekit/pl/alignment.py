@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from fatekit.analyses.alignment.results import Comparison
@@ -28,7 +29,7 @@ from .canvas import (
 )
 from .cells import draw_groups
 from .layout import layout_of, sample_cells
-from .marks import paint, scatter
+from .marks import paint, room_for, scatter
 
 SIDE_COLORS = ("#0072b2", "#d55e00")
 UNMATCHED = "#bbbbbb"
@@ -61,13 +62,14 @@ def aligned_embedding(
     """Show both data sets. Matched clusters share a colour, and the others are grey."""
     comparison, names = comparison_of(result, other), input_names(result)
     assert result.alignment is not None
-    figure, axes = panels(2, 5.2, 4.2)
+    trees = [result.alignment.trajectories[position] for position in comparison.inputs]
+    figure, axes = panels(2, 5.2, 4.2, margin=sum(room_for(tree.nodes) for tree in trees))
     for side, (ax, position) in enumerate(zip(axes, comparison.inputs, strict=True)):
-        groups, layout = (
-            result.alignment.trajectories[position].groups,
+        layout, colors = (
             layout_of(result[position], basis),
+            matched_colors(result, comparison, side),
         )
-        draw_groups(ax, layout, groups, matched_colors(result, comparison, side))
+        draw_groups(ax, layout, trees[side].groups, colors)
         title(ax, names[position], 40, weight="bold")
     return figure
 
@@ -118,7 +120,7 @@ def _draw_track(
             middle,
             sign * (1.28 + 0.29 * (number % 3)),  # Staggered, since clusters often lie close.
             plain(name, 24),
-            color=colors[str(name)],
+            color=0.7 * np.array(to_rgb(colors[str(name)])),  # Pale text would be hard to read.
             ha=("left", "center", "right")[int(np.digitize(middle / times.max(), [0.15, 0.85]))],
             va="center",
             size=SMALL - 1,
@@ -157,8 +159,14 @@ def aligned_kinetics(
             title(ax, gene, 20, style="italic")
         axes[row * columns].set_ylabel(plain(lineage.replace("/", " / "), 18, 3), size=SMALL)
     labels = [f" {plain(names[position])}" for position in comparison.inputs]
-    place = "outside upper center"
-    figure.legend(axes[0].lines, labels, loc=place, ncols=2, frameon=False, fontsize=NORMAL)
+    figure.legend(
+        list(axes[0].lines),
+        labels,
+        loc="outside upper center",
+        ncols=2,
+        frameon=False,
+        fontsize=NORMAL,
+    )
     figure.supxlabel("aligned pseudotime", fontsize=NORMAL)
     return figure
 

@@ -22,6 +22,7 @@ SMALL, NORMAL = 8, 9.5
 """Font sizes, in points."""
 
 LEGEND_ROWS = 22
+_LEGEND_LETTERS = 64
 _MOST_ANNOTATED_COLUMNS = 24
 
 _is_offscreen = ContextVar("is_offscreen", default=False)
@@ -72,7 +73,7 @@ def few_ticks(ax: Axes) -> None:
     ax.locator_params(nbins=3)
 
 
-def plain(name: object, width: int = 30, lines: int = 1) -> str:
+def plain(name: object, width: int = 44, lines: int = 1) -> str:
     """Fit a user's name into some lines, and keep matplotlib from reading it as mathematics.
 
     A name that is too long loses its middle, since names often differ only in how they end.
@@ -83,18 +84,18 @@ def plain(name: object, width: int = 30, lines: int = 1) -> str:
     return "\n".join(textwrap.wrap(text, width)).replace("$", r"\$")
 
 
-def inches_for(names: Iterable[object]) -> float:
+def inches_for(names: Iterable[object], width: int = 44) -> float:
     """Estimate the width of the longest name, in small print."""
-    return 0.065 * max((len(plain(name)) for name in names), default=0)
+    return 0.062 * max((len(plain(name, width)) for name in names), default=0)
 
 
 def legend_width(names: Iterable[object]) -> float:
     names = list(names)
-    return (0.45 + inches_for(names)) * math.ceil(len(names) / LEGEND_ROWS)
+    return (0.45 + inches_for(names, _LEGEND_LETTERS)) * math.ceil(len(names) / LEGEND_ROWS)
 
 
 def title(ax: Axes, text: object, width: int = 26, **style: Any) -> None:
-    ax.set_title(plain(text, width, 2), fontsize=NORMAL, y=1, **style)
+    ax.set_title(plain(text, width, 3), fontsize=NORMAL, y=1, **style)
 
 
 def legend(beside: Axes | FigureBase, colors: Mapping[str, str]) -> None:
@@ -105,7 +106,8 @@ def legend(beside: Axes | FigureBase, colors: Mapping[str, str]) -> None:
         place = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
     beside.legend(
         handles,
-        [f" {plain(name)}" for name in colors],  # A label that starts with _ would be dropped.
+        # Without the space, a label that starts with _ would be dropped.
+        [f" {plain(name, _LEGEND_LETTERS)}" for name in colors],
         ncols=max(1, math.ceil(len(handles) / LEGEND_ROWS)),
         fontsize=SMALL,
         frameon=False,
@@ -120,7 +122,7 @@ def colorbar(image: ScalarMappable, ax: Axes, label: str) -> None:
     bar = ax.figure.colorbar(image, ax.inset_axes((1.02, 0.25, 0.03, 0.5)), ticks=ticks)
     bar.set_label(label, fontsize=SMALL)
     bar.ax.tick_params(labelsize=SMALL, length=2)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
 
 
 def name_rows(ax: Axes, names: Sequence[object] | pd.Index, **style: Any) -> None:

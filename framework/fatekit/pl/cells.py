@@ -13,9 +13,9 @@ from fatekit.results import Result
 from fatekit_spec import Array, DataError, unknown
 
 from .access import chosen, colors_of, expression_of, found, groups_of
-from .canvas import FAINT, INK, SMALL, colorbar, panels, plain, title
+from .canvas import FAINT, SMALL, colorbar, panels, plain, title
 from .layout import Layout, layout_of
-from .marks import faded, name_points, paint, plane, scatter
+from .marks import faded, mark, name_points, paint, plane, scatter
 
 CELLS_IN_ALL_PANELS = 120_000
 
@@ -81,8 +81,7 @@ def states(
     ax = plane(ax, list(captions.values()))
     scatter(ax, layout.points[layout.shown], color=FAINT)
     cores = layout.shown[labels.notna().to_numpy()[layout.shown]]
-    style = {"s": 22, "edgecolors": "white", "linewidths": 0.3}
-    ax.scatter(*layout.points[cores].T, c=paint(labels, colors, cores), **style)  # type: ignore[arg-type]
+    mark(ax, layout.points[cores], 22, paint(labels, colors, cores), edge="white")
     centres = layout.centres(labels).rename(index=captions)
     name_points(ax, centres, {captions[name]: colors[name] for name in names}, clearance=8)
     return ax
@@ -108,7 +107,7 @@ def fates(
     ax = plane(ax, table.columns)
     scatter(ax, layout.points[layout.shown], c=faded(rgba, gains.max(axis=1).clip(0, 1)))
     ends = layout.centres(macrostates.labels.cat.set_categories(table.columns))
-    ax.scatter(ends.x, ends.y, s=45, c=[colors[name] for name in ends.index], edgecolors=INK)
+    mark(ax, ends.to_numpy(), 45, [colors[name] for name in ends.index])
     name_points(ax, ends, colors, clearance=7)
     return ax
 

@@ -11,14 +11,14 @@ from matplotlib.patches import Wedge
 from matplotlib.transforms import Affine2D, ScaledTranslation
 
 from fatekit.analyses import flow as walking
-from fatekit.analyses.agreement import arrows_at
+from fatekit.numerics.groups import per_unit
 from fatekit.results import Result
 from fatekit_spec import Array, Chain
 
 from .access import chosen, colors_of, found, groups_of
 from .canvas import FAINT, INK, MUTED, legend, legend_width
 from .layout import Layout, layout_of
-from .marks import faded, name_points, paint, plane, scatter
+from .marks import arrow, faded, mark, name_points, paint, plane, scatter
 
 
 def draw_backdrop(ax: Axes, result: Result, layout: Layout) -> None:
@@ -35,13 +35,13 @@ def flow(
 ) -> Axes:
     """Draw the chain's mean direction, on a grid of `density` squares a side."""
     chain, layout = found(result, "chain"), layout_of(result, basis)
-    points, arrows = layout.points[layout.shown], arrows_at(chain, layout.points, layout.shown)
+    points, arrows = layout.points[layout.shown], _arrows_at(chain, layout.points, layout.shown)
     square = np.maximum(np.ptp(points, axis=0), 1e-12) / density
     cells = pd.DataFrame(np.hstack([points, arrows / square]), columns=["x", "y", "u", "v"])
     squares = cells.groupby(list(((points - points.min(axis=0)) // square).T))
     means = squares.mean()[squares.size() >= squares.size().median() / 4]
     lengths = np.hypot(means.u, means.v)
-    scale = 1.1 / np.maximum(lengths, max(lengths.quantile(0.7), 1e-12))
+    scale = 1.1 / np.maximum(lengths, max(np.quantile(lengths, 0.7), 1e-12))
 
     draw_backdrop(ax := plane(ax), result, layout)
     ax.quiver(
@@ -55,6 +55,15 @@ def flow(
         headwidth=4.5,
     )
     return ax
+
+
+def _arrows_at(chain: Chain, points: Array, cells: Array) -> Array:
+    """Project the moves of some cells only, which takes little memory however many there are."""
+    keep = scipy.sparse.diags(np.bincount(cells, minlength=len(points)).astype(float))
+    outgoing, incoming = keep @ chain.matrix, (chain.matrix @ keep).T
+    return walking.project(Chain.from_weights(outgoing, chain.cells), points, outgoing + incoming)[
+        cells
+    ]
 
 
 def random_walks(
@@ -73,7 +82,7 @@ def random_walks(
     """
     chain, layout, states = found(result, "chain"), layout_of(result, basis), result.states
     stops = chain.cells[states.positions(*states.terminal)] if states else ()
-    start = start or (states and states.initial)
+    start = start or (states.initial if states else ())
     starts = chain.cells[_cells_in(result, start)] if start else None
     walks = walking.random_walks(
         chain, starts, stops=stops, n_walks=n_walks, n_steps=n_steps, rng=rng
@@ -89,7 +98,7 @@ def random_walks(
     ax.add_collection(lines).set_rasterized(True)
     marks = {"start": INK, "end": "#f5d020"}
     for step, color in zip((0, -1), marks.values(), strict=True):
-        ax.scatter(*paths[:, step].T, s=22, color=color, edgecolors=INK, linewidths=0.5, zorder=3)
+        mark(ax, paths[:, step], 22, color)
     legend(ax, marks)
     return ax
 
@@ -113,31 +122,33 @@ def paga(
 ) -> Axes:
     """Draw clusters as pies of their mean fates, joined by arrows that follow the net flow.
 
-    Two clusters are joined if the chain moves between them at least `threshold` times as often
-    as it would if it ignored clusters. Each cluster keeps its strongest link regardless.
+    Each cluster keeps its strongest link, and the next two if the chain takes them at least
+    `threshold` times as often as it would if it ignored clusters.
     """
     chain, layout = found(result, "chain"), layout_of(result, basis)
     groups, table = groups_of(result, cluster_key)[0], found(result, "fates")
     centres, fate_colors = layout.centres(groups), colors_of(result, table.columns)
     groups = groups.cat.set_categories(centres.index)
     moves, strength = cluster_flow(chain, groups)
-    is_link = (strength >= threshold) | (strength == strength.max(axis=1, keepdims=True))
+    rank = (-strength).argsort(axis=1).argsort(axis=1)
+    is_link = (rank == 0) | ((rank < 3) & (strength >= threshold))
     is_link = (is_link | is_link.T) & (strength > 0) & (moves >= moves.T)
 
     ax = plane(ax, centres.index, margin=legend_width(table.columns))
     scatter(ax, layout.points[layout.shown], color="#ececec")
     radius = float(np.clip(40 / np.sqrt(len(centres)), 6, 15))
     places = centres.to_numpy()
-    for source, target in np.argwhere(is_link):
-        width = 0.7 + 3 * strength[source, target] / strength.max()
-        style = {"arrowstyle": "-|>", "color": MUTED, "lw": width, "mutation_scale": 8 + width}
-        style |= {"shrinkA": radius, "shrinkB": radius + 1}
-        ax.annotate("", places[target], places[source], arrowprops=style, zorder=2)
+    widths = 0.7 + 3 * per_unit(strength, strength.max())
+    arrows = [
+        arrow(ax, places[source], places[target], widths[source, target], radius, MUTED)
+        for source, target in np.argwhere(is_link)
+    ]
     means = table.groupby(groups, observed=False).mean().fillna(0)
     for place, shares in zip(places, means.to_numpy(), strict=True):
         _pie(ax, place, radius, shares, list(fate_colors.values()))
     listed = {f"to {name}": color for name, color in fate_colors.items()}
-    name_points(ax, centres, dict.fromkeys(centres.index, "none"), radius + 1, listed)
+    uncolored = dict.fromkeys(centres.index, "none")
+    name_points(ax, centres, uncolored, radius + 1, avoid=arrows, also_listed=listed)
     return ax
 
 
@@ -156,7 +167,7 @@ def cluster_flow(chain: Chain, groups: pd.Series) -> tuple[Array, Array]:
 def _pie(ax: Axes, place: Array, radius: float, shares: Array, colors: list[str]) -> None:
     """Draw a pie whose radius is in points, so that it is round on any axes."""
     at_place = Affine2D().scale(1 / 72) + ax.figure.dpi_scale_trans
-    at_place += ScaledTranslation(place[0], place[1], ax.transData)
+    at_place += ScaledTranslation(place[0], place[1], ax.transData)  # type: ignore[arg-type]
     ends = 90 + 360 * np.cumsum([0, *shares])
     wedges = [Wedge((0, 0), radius, 0, 360, fc=FAINT, ec="white", lw=1.5)]
     wedges += [

@@ -161,7 +161,7 @@ def trend_clusters(result: Result, lineage: str | None = None) -> Figure:
         ax.fill_between(own["time"], *band, color=color, alpha=0.25, lw=0)
         ax.plot(own["time"], own["mean"], color=color, lw=2)
         few_ticks(ax)
-        title(ax, f"cluster {cluster}: {len(members):,} genes")
+        title(ax, f"cluster {cluster!s}: {len(members):,} genes")
     figure.supxlabel("pseudotime", fontsize=NORMAL)
     figure.supylabel("z-score", fontsize=NORMAL)
     return figure

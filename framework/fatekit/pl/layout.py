@@ -67,8 +67,9 @@ def sample_cells(result: Result) -> Array:
     """Return the positions of about `MOST_CELLS` random cells, and of all in rare groups."""
     order = np.random.default_rng(0).permutation(result.data.n_obs)
     keep = np.arange(len(order)) < MOST_CELLS
-    states, tree = result.states, result.trajectory
-    for groups in (clusters_of(result.data), states and states.labels, tree and tree.groups):
+    states = result.states.labels if result.states else None
+    nodes = result.trajectory.groups if result.trajectory else None
+    for groups in (clusters_of(result.data), states, nodes):
         if groups is not None:
             codes = pd.Series(groups.cat.codes.to_numpy()[order])
             keep |= (codes.groupby(codes).cumcount() < RARE).to_numpy()
@@ -78,7 +79,7 @@ def sample_cells(result: Result) -> Array:
 def embedding_key(adata: AnnData, basis: str | None = None) -> str | None:
     """Return the key in obsm that `basis` means, or by default that of a usual embedding."""
     drawable = [key for key, value in adata.obsm.items() if value.ndim == 2 and value.shape[1] > 1]
-    by_name = {key.lower().removeprefix("x_"): key for key in drawable}
+    by_name: dict[str, str] = {key.lower().removeprefix("x_"): key for key in drawable}
     by_name |= {key.lower(): key for key in drawable}
     if basis is None:
         usual = (by_name[name] for name in BASES if name in by_name)

@@ -30,7 +30,7 @@ from .canvas import (
     title,
 )
 from .layout import sample_cells
-from .marks import paint, scatter
+from .marks import mark, paint, scatter
 
 TIME_BINS = 20
 _MOST_TIME_TICKS = 9
@@ -56,11 +56,12 @@ def circular(result: Result, *, cluster_key: str | None = None, ax: Axes | None 
     else:
         scatter(ax := axes_for(ax, side, side), points, color=MUTED)
     ax.add_patch(Polygon(corners, fill=False, edgecolor=FAINT, zorder=0))
-    ax.scatter(*corners.T, s=70, c=list(colors_of(result, names).values()), edgecolors=INK)
+    mark(ax, corners, 70, list(colors_of(result, names).values()))
     for name, corner, angle in zip(names, corners, angles, strict=True):
         _name_corner(ax, name, corner, angle if len(names) > _MOST_UPRIGHT_NAMES else None)
-    reach = 1.12 + 0.6 * min(inches_for(names), 1.2)
-    ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+    reach = 1.1 + 0.3 * min(inches_for(names), 1.2)
+    ax.update_datalim([(-reach, -reach), (reach, reach)])
+    ax.set(xmargin=0, ymargin=0, aspect="equal", adjustable="datalim")
     ax.set_axis_off()
     return ax
 
@@ -89,8 +90,9 @@ def _name_corner(ax: Axes, name: str, corner: Array, along: float | None) -> Non
         across, up = "right" if side < 0 else "left", "center"
         rotation = np.degrees(along) + 180 * (side < 0)
     ax.text(
-        *(1.07 * corner),
-        s=plain(name, 16, 2),
+        1.07 * corner[0],
+        1.07 * corner[1],
+        plain(name, 16, 3),
         ha=across,
         va=up,
         rotation=rotation,

@@ -1,5 +1,7 @@
 """Trajectories, alone and aligned."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -11,7 +13,7 @@ from .access import colors_of, found, input_names
 from .alignment import UNMATCHED, comparison_of, matched_colors
 from .canvas import INK, MUTED, NORMAL, SMALL, axes_for, inches_for, plain
 from .layout import layout_of
-from .marks import faded, name_points, paint, plane, scatter
+from .marks import arrow, faded, name_points, paint, plane, scatter
 
 _MOST_LEVELS_ACROSS = 6
 _DOUBTFUL, _SURE = "#c2570c", "#444444"
@@ -28,7 +30,7 @@ def trajectory(result: Result, *, ax: Axes | None = None) -> Axes:
     for node in reversed(tree.nodes):
         rows.setdefault(node, float(np.mean([rows[c] for c in tree.children(node)] or 0)))
     is_deep = levels > _MOST_LEVELS_ACROSS
-    step, pitch = (0.45, 0.9) if is_deep else (1.25, 0.42)
+    step, pitch = (0.45, 0.9) if is_deep else (1.25, 0.5)
     width = max(4, step * (levels - 0.4) + inches_for(tree.leaves) + 0.4)
 
     ax = axes_for(ax, width, max(2.5, pitch * (len(tree.leaves) + 1)))
@@ -39,13 +41,12 @@ def trajectory(result: Result, *, ax: Axes | None = None) -> Axes:
         ax.plot(depths[node] - 1 + bend, start + (end - start) * ease, color="#aaaaaa", lw=1.4)
     _draw_nodes(ax, result, pd.DataFrame({"x": depths, "y": rows}))
     for node in tree.nodes:
-        text, offset, style = plain(node, 18, 2), (0, 10), {"ha": "center", "va": "bottom"}
+        style: dict[str, Any] = {"text": plain(node, 18, 3), "xytext": (0, 10), "ha": "center"}
         if node in tree.leaves:
-            text, offset, style = plain(node), (11, 0), {"va": "center"}
+            style = {"text": plain(node), "xytext": (11, 0), "va": "center"}
         elif is_deep:
-            offset, style = (3, 9), {"rotation": 45, "rotation_mode": "anchor"}  # type: ignore[dict-item]
-        place = depths[node], rows[node]
-        ax.annotate(text, place, offset, textcoords="offset points", fontsize=SMALL, **style)  # type: ignore[arg-type]
+            style |= {"xytext": (3, 9), "ha": "left", "rotation": 45, "rotation_mode": "anchor"}
+        ax.annotate(xy=(depths[node], rows[node]), textcoords="offset points", size=SMALL, **style)
     ax.set(xlim=(-0.5, levels - 0.8), ylim=(len(tree.leaves) - 0.3, -1))
     ax.set_axis_off()
     return ax
@@ -60,12 +61,13 @@ def trajectory_on_embedding(
     ax = plane(ax, centres.index)
     scatter(ax, layout.points[layout.shown], c=faded(paint(tree.groups, colors, layout.shown), 0.5))
     places = dict(zip(centres.index, centres.to_numpy(), strict=True))
-    style = {"arrowstyle": "-|>", "color": INK, "lw": 1.2, "shrinkA": 5, "shrinkB": 7}
-    for node, parent in tree.parents.items():
-        if node in places and parent in places:
-            ax.annotate("", places[node], places[parent], arrowprops=style, zorder=2)
+    arrows = [
+        arrow(ax, places[parent], places[node], 1.2, 6, INK)
+        for node, parent in tree.parents.items()
+        if node in places and parent in places
+    ]
     _draw_nodes(ax, result, centres)
-    name_points(ax, centres, colors, clearance=8)
+    name_points(ax, centres, colors, clearance=8, avoid=arrows)
     return ax
 
 

@@ -19,7 +19,6 @@ LEAST_PURITY = 0.6
 DOMINANT = 0.9
 """A fate that takes this share of all probability leaves the others resting on few cells."""
 
-COMMITTED = 0.8
 _ROLES = ("initial", "intermediate", "terminal")
 _MEANINGS = {
     "stability": "the chance of staying in the state for one step",
@@ -112,10 +111,8 @@ def fates(result: Result) -> Iterator[Block]:
     if count == 1:
         yield Finding(f"{shares.index[0]} is the only fate, so every walk that ends, ends there.")
         return
-    yield Finding(
-        f"Mean fate probabilities: {listing(f'{n} {p:.0%}' for n, p in shares.items())}. "
-        f"One fate reaches {COMMITTED:.0%} in {(table.max(axis=1) >= COMMITTED).mean():.0%} of the cells."
-    )
+    means = listing(f"{name} {share:.0%}" for name, share in shares.items())
+    yield Finding(f"Mean fate probabilities: {means}.")
     if shares.iloc[0] >= DOMINANT:
         yield Caution(
             f"{shares.index[0]} takes {shares.iloc[0]:.0%} of all fate probability, so the other "
@@ -130,7 +127,7 @@ def fates(result: Result) -> Iterator[Block]:
     )
     yield Plot(
         "Fate bias",
-        "The fate that has gained most since the initial states, or else over the mean of all cells.",
+        "The fate that has gained most since the initial states (or over the average cell).",
         partial(pl.fates, result, relative=True),
     )
     yield Plot(

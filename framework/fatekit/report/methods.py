@@ -55,20 +55,24 @@ def _name(table: dict[str, Any]) -> str:
 
 
 def _with_options(kind: str, table: dict[str, Any]) -> str:
-    defaults = _defaults(kind, _name(table)) | {"use": table.get("use")}
-    options = [
+    """Spell a step as `name (what it does; option = value)`.
+
+    A plugin that is no longer installed has no summary and no defaults, so all options are listed.
+    """
+    if kind in PLUGIN_SLOTS:
+        entries = installed().matching(kind, _name(table))[:1]
+        classes = [PLUGIN_SLOTS[kind].keys, *(entry.cls for entry in entries)]
+    else:
+        entries, classes = [], [analysis_class(kind)]
+    defaults = {
+        field.name: list(field.default) if isinstance(field.default, tuple) else field.default
+        for cls in classes
+        for field in attrs.fields(cls)
+    }
+    details = [entry.summary.rstrip(".") for entry in entries if kind != "preprocessor"]
+    details += [
         f"{key} = {textwrap.shorten(str(value), _LONGEST_VALUE, placeholder=' …')}"
         for key, value in table.items()
-        if value != defaults.get(key) and value not in ([], {}) and key != "on_demand"
+        if value != defaults.get(key) and value not in ([], {}) and key not in ("use", "on_demand")
     ]
-    return _name(table) + (f" ({', '.join(options)})" if options else "")
-
-
-def _defaults(kind: str, name: str) -> dict[str, Any]:
-    """Return the defaults of a step's options; none if its plugin is no longer installed."""
-    if kind in PLUGIN_SLOTS:
-        classes = [PLUGIN_SLOTS[kind].keys, *(e.cls for e in installed().matching(kind, name))]
-    else:
-        classes = [analysis_class(kind)]
-    fields = [field for cls in classes for field in attrs.fields(cls) if field.name != "weight"]
-    return {f.name: list(f.default) if isinstance(f.default, tuple) else f.default for f in fields}
+    return _name(table) + (f" ({'; '.join(details)})" if details else "")

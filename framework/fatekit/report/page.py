@@ -6,7 +6,7 @@ import json
 import logging
 import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from matplotlib.figure import Figure
 from fatekit import pl
 from fatekit.pl.access import input_names
 from fatekit.results import MultiResult, Result
+from fatekit.running.record import Record
 from fatekit_spec import FatekitError
 
 from . import alignment, fates, genes, methods, overview
@@ -58,7 +59,16 @@ class Section:
 
 def write_report(result: Result | MultiResult, path: Path) -> None:
     """Write the report as one HTML file, which loads nothing from elsewhere."""
+    names = input_names(result)
+    title = "fatekit report" if names[0] == "Input 1" else " · ".join(names)
     sections = [section for section in _sections(result) if section.blocks]
+    write_page(path, title, sections, record=result.record)
+
+
+def write_page(
+    path: Path, title: str, sections: Sequence[Section], *, record: Record | None = None
+) -> None:
+    """Write any sections as a page. The `record` of a run adds its notes and its methods."""
     kinds = [type(block) for section in sections for block in section.blocks]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("fatekit.report"),
@@ -68,15 +78,13 @@ def write_report(result: Result | MultiResult, path: Path) -> None:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    names = input_names(result)
     page = environment.get_template("page.html").render(
-        title="fatekit report" if names[0] == "Input 1" else " · ".join(names),
-        record=result.record,
+        title=title,
+        record=record,
         sections=sections,
         findings=[section.texts(Finding) for section in sections],
         cautions=[section.texts(Caution) for section in sections],
-        methods=methods.paragraph(result.record),
-        pipeline=methods.pipeline_file(result.record),
+        methods=methods,
         kind_of=lambda block: type(block).__name__,
         picture=lambda plot: _picture(plot, IMAGE_BYTES // kinds.count(Plot)),
         content=lambda table: _content(table, TABLE_BYTES // kinds.count(Table)),
@@ -133,7 +141,8 @@ def _picture(plot: Plot, allowance: int) -> dict[str, Any]:
 def _png(figure: Figure, dpi: float) -> bytes:
     figure.set_dpi(dpi)
     # `savefig` would draw everything twice.
-    FigureCanvasAgg(figure).print_png(buffer := io.BytesIO(), pil_kwargs={"compress_level": 2})
+    buffer, canvas = io.BytesIO(), FigureCanvasAgg(figure)
+    canvas.print_png(buffer, pil_kwargs={"compress_level": 2})  # type: ignore[no-untyped-call]
     return buffer.getvalue()
 
 
@@ -152,7 +161,7 @@ def _content(table: Table, allowance: int) -> dict[str, Any]:
 
 
 def _as_text(column: pd.Series) -> list[str]:
-    spelling = {"f": "{:.3g}".format, "b": lambda value: "yes" * value}.get(column.dtype.kind, str)
+    spelling: Callable[[Any], str] = "{:.3g}".format if column.dtype.kind == "f" else str
     is_known = column.notna().tolist()
     return [
         spelling(v) if known else "" for v, known in zip(column.tolist(), is_known, strict=True)

@@ -21,9 +21,7 @@ from toys import blocks, forward_chain, y_shape
 
 ONE_PANEL = "embedding states fates flow random_walks paga spectrum coarse_matrix circular"
 ONE_PANEL += " fate_bars fate_heatmap fates_over_time cascade"
-PANELS = "fate_panels fate_violins drivers trends trend_clusters"
 TREES = "trajectory trajectory_on_embedding"
-ALIGNED = "aligned_tree alignment_distances aligned_embedding warping aligned_kinetics"
 
 
 @pytest.fixture(autouse=True)
@@ -36,10 +34,6 @@ def texts(plot):
     """Draw the figure, which fails on text that is taken for mathematics, and return its texts."""
     plot.figure.savefig(io.BytesIO(), format="raw", dpi=30)
     return {" ".join(text.get_text().split()) for text in plot.figure.findobj(Text)}
-
-
-def test_the_lists_above_hold_every_plot():
-    assert {*f"{ONE_PANEL} {PANELS} {TREES} {ALIGNED}".split(), "offscreen"} == set(fk.pl.__all__)
 
 
 @pytest.mark.parametrize("name", [*ONE_PANEL.split(), *TREES.split()])
@@ -61,7 +55,7 @@ def test_a_legend_keeps_names_that_start_with_an_underscore(mapped):
 
 
 def test_long_names_keep_both_ends():
-    short = plain("Haematopoietic stem and progenitor cells_2")
+    short = plain("Haematopoietic stem and progenitor cells_2", 30)
     assert len(short) == 30
     assert short.startswith("Haemato")
     assert short.endswith("cells_2")

@@ -117,9 +117,10 @@ def test_a_fate_that_loses_its_own_cluster_is_cautioned_against(mapped):
 
 
 def test_the_methods_name_what_ran_and_what_was_changed(mapped, aligned):
-    assert "velocity (weight = 0.8) and connectivity" in methods.paragraph(mapped.record)
+    assert "; weight = 0.8) and connectivity" in methods.paragraph(mapped.record)
     text = methods.paragraph(aligned.record)
-    assert "mst (root = Progenitor)" in text
+    assert "; root = Progenitor)" in text
+    assert "restore_forks" not in text
     assert "velocity" not in text  # In the pipeline, but not run, since there was a root.
 
 
@@ -188,6 +189,8 @@ def test_the_page_works_in_a_browser(browser, reports, name, width):
 
     assert tab.evaluate("document.documentElement.scrollWidth") <= width
     assert tab.evaluate("[...document.images].filter(image => image.naturalWidth).length") >= 10
+    frames = "[...document.images].map(image => image.parentElement.clientHeight)"
+    assert min(tab.evaluate(frames)) > 100
     assert tab.evaluate("[...document.links].every(a => document.querySelector(a.hash))")
     assert "<script>alert(1)</script>" in tab.inner_text("#summary")
 
