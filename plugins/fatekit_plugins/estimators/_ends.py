@@ -120,11 +120,13 @@ def _origins_and_fates(landscape: Landscape) -> tuple[list[Array], list[Array]]:
         heart = (depth - _DEEP_ENOUGH).clip(0)
         level = np.average(potential, weights=heart)
         spread = np.sqrt(np.average((potential - level) ** 2, weights=depth**2))
-        # A bulge on the side of a stream can pass for a shallow dead end.
-        is_late_and_still = level > potential.max() / 2 and spread < _CLEAR_RISE
-        if landscape.potential_at_mouth(heart) > level + stage / 2:
+        rise = level - landscape.potential_at_mouth(heart)
+        # A bulge on the side of a stream can pass for a shallow dead end, but the flow neither
+        # rests in it nor leads into it.
+        is_confirmed = level > potential.max() / 2 and (spread < _CLEAR_RISE or rise > spread / 2)
+        if rise < -stage / 2:
             origins.append(depth)
-        elif level > stage and (tips[tip] > _BEYOND_DOUBT or is_late_and_still):
+        elif level > stage and (tips[tip] > _BEYOND_DOUBT or is_confirmed):
             fates[tip] = depth
     sinks = [
         sink
