@@ -74,7 +74,7 @@ def read_mtx(path: Path) -> AnnData:
     matrix_path = path if ".mtx" in path.suffixes else _part(path, prefix, "matrix.mtx")
     barcodes = _columns(_part(path, prefix, "barcodes.tsv"))[0]
     features = _columns(_part(path, prefix, "features.tsv", "genes.tsv"))
-    matrix = scipy.sparse.csr_matrix(mmread(matrix_path).T, dtype=np.float32)
+    matrix = scipy.sparse.csr_matrix(mmread(matrix_path, spmatrix=False).T, dtype=np.float32)
     if matrix.shape != (len(barcodes), len(features[0])):
         raise spec.DataError(
             f"The matrix has {matrix.shape[1]:,} rows and {matrix.shape[0]:,} columns, but the "

@@ -50,7 +50,11 @@ def _load(path: str) -> spec.Matrix:
     import scipy.sparse
 
     try:
-        return scipy.sparse.load_npz(path) if path.endswith(".npz") else scipy.io.mmread(path)
+        return (
+            scipy.sparse.load_npz(path)
+            if path.endswith(".npz")
+            else scipy.io.mmread(path, spmatrix=False)
+        )
     except (OSError, ValueError, EOFError, BadZipFile) as error:
         raise spec.DataError(
             f"{path} is not a matrix written by scipy.sparse.save_npz or in Matrix Market format: "
