@@ -43,10 +43,8 @@ class Job:
     @property
     def key(self) -> str:
         """Changes with anything that the run depends on."""
-        parts = [self.recipe.key, self.entrant.key, self.seed, self.threads]
-        return fingerprint(
-            [*parts, attrs.astuple(self.limits), self.baseline and self.baseline.key]
-        )
+        own = [self.recipe.key, self.entrant.key, self.seed, self.threads, self.limits]
+        return fingerprint([own, self.baseline and self.baseline.key])
 
     def make_sample(self, folder: Path, _: Gauge) -> Ending:
         """An error that the user can put right is the value: it ends the whole suite."""
@@ -54,12 +52,12 @@ class Job:
             try:
                 job._write_sample(folder)
             except (spec.DataError, spec.OptionError) as error:
-                return Ending(
-                    "failed", value=spec.DataError(f"dataset.{job.recipe.table}: {error}")
-                )
+                fault = spec.DataError(f"dataset.{job.recipe.table}: {error}")
+                return Ending("failed", value=fault)
         return Ending("ok")
 
     def run_baseline(self, folder: Path, gauge: Gauge) -> Ending:
+        """Store the baseline's outcome, for every job that is compared with it."""
         baseline = self.baseline
         assert baseline is not None
 
@@ -72,8 +70,8 @@ class Job:
 
     def run_and_score(self, folder: Path, gauge: Gauge) -> Ending:
         """The value holds the scores, by the labels of the metrics."""
-        is_fixed = self.entrant.keys.keep_terminal and self.baseline is not None
-        outcome = self._outcome(folder, gauge, self._terminal_cells(folder) if is_fixed else None)
+        terminal = self._terminal_cells(folder) if self.entrant.keys.keep_terminal else None
+        outcome = self._outcome(folder, gauge, terminal)
         if isinstance(outcome, Ending):
             return outcome
         scores: dict[str, Any] = {cost: getattr(outcome, cost) for cost in COSTS}
@@ -112,7 +110,7 @@ class Job:
         gauge.restart()
         with limit_threads(self.threads):
             result = run(pipeline, inputs, cache=steps)
-        return attrs.evolve(outcome_of(result), seconds=steps.seconds, peak_memory=steps.memory)
+        return attrs.evolve(_as_outcome(result), seconds=steps.seconds, peak_memory=steps.memory)
 
     def _sample_path(self, folder: Path) -> Path:
         return folder / f"{self.recipe.key}-{self.seed}.sample"
@@ -148,21 +146,21 @@ def _with_terminal_cells(
     return pipeline.set({"estimator.declare": left, "estimator.terminal": list(left)})
 
 
-def outcome_of(whole: Result | MultiResult) -> spec.Outcome:
+def _as_outcome(whole: Result | MultiResult) -> spec.Outcome:
     """Return a result as metrics see it."""
-    inputs = tuple(
-        spec.InputOutcome(
-            data=result.data,
-            chain=result.chain,
-            states=result.states,
-            fates=None if result.fates is None else result.fates.loc[cells],
-            pseudotime=None if result.pseudotime is None else result.pseudotime.loc[cells],
-            trends=result.trends.lineages if result.trends else {},
-            trajectory=result.trajectory,
-        )
-        for result in whole.results
-        for cells in [result.data.obs_names]
-    )
     comparisons = whole.alignment.comparisons if whole.alignment else ()
     first_two = (c.alignment for c in comparisons if c.inputs == (0, 1))
-    return spec.Outcome(inputs, alignment=next(first_two, None))
+    return spec.Outcome(tuple(map(_findings, whole.results)), alignment=next(first_two, None))
+
+
+def _findings(result: Result) -> spec.InputOutcome:
+    cells = result.data.obs_names
+    return spec.InputOutcome(
+        data=result.data,
+        chain=result.chain,
+        states=result.states,
+        fates=None if result.fates is None else result.fates.loc[cells],
+        pseudotime=None if result.pseudotime is None else result.pseudotime.loc[cells],
+        trends=result.trends.lineages if result.trends else {},
+        trajectory=result.trajectory,
+    )

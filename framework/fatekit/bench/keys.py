@@ -41,6 +41,7 @@ class PipelineKeys:
 class MetricKeys:
     label: str | None = option(None, "The name of its column. Omitted: the metric's.")
     ranked: bool = option(True, "Whether it counts on the leaderboard.")
+    tolerance: float = option(0.01, "Scores that differ by no more than this tie.", at_least=0)
 
 
 def split_off(cls: type, table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

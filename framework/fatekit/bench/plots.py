@@ -39,7 +39,7 @@ def spread(scores: Scores) -> Figure:
     by_seed = scores.table.groupby(["pipeline", "seed"])[list(scores.metrics)].mean().loc[pipelines]
     rows = pipelines.get_indexer(by_seed.index.get_level_values("pipeline"))
     height = ROW_INCHES * len(pipelines) + 0.8
-    width = max(1.7, 6 / len(scores.metrics))
+    width = max(1.9, 6 / len(scores.metrics))
     figure, axes = canvas.panels(
         len(scores.metrics), width, height, 4, canvas.inches_for(pipelines)
     )

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
+
 from fatekit.report.blocks import Block, Caution, Finding, Plot, Table, Text, counted, listing
 from fatekit.report.page import Section, write_page
 
@@ -14,7 +16,7 @@ MEANINGS = {
     "wins": "the share of the other pipelines that it beats, over data sets, seeds and metrics",
     "finished": "the runs that gave a result",
     "seconds": "the time of its steps, shared ones included",
-    "peak_memory": "in GiB",
+    "peak memory": "in GiB",
 }
 
 
@@ -28,14 +30,14 @@ def _leaderboard(scores: Scores) -> Iterator[Block]:
     board = scores.leaderboard()
     best = board["wins"].max()
     if best > 0:
-        leaders = listing(board.index[board["wins"] == best])
+        leaders = listing(board.index[board["wins"] == best], 3)
         yield Finding(f"First is {leaders}, with {best:.0%} of the comparisons won.")
     yield Text(scores.description)
     yield Table(
         "Pipelines, the best first",
         "Scores are means of the finished runs. A run with no score loses all its comparisons.",
-        board.round(3).reset_index(),
-        meanings=MEANINGS | {label: _meaning(scores, label) for label in scores.metrics},
+        _for_reading(board.reset_index()),
+        meanings=MEANINGS | {_spaced(label): _meaning(scores, label) for label in scores.metrics},
     )
     if best > 0:
         caption = "The line joins the pipelines that no other beats in both."
@@ -62,18 +64,20 @@ def _seeds(scores: Scores) -> Iterator[Block]:
 
 
 def _datasets(scores: Scores) -> Iterator[Block]:
-    table = scores.table.assign(wins=scores.wins())
-    if table["dataset"].nunique() > 1 and scores.metrics:
-        means = table.groupby(["dataset", "pipeline"], sort=False)[["wins", *scores.metrics]].mean()
-        if (wins := means["wins"].unstack("dataset", sort=False)).any(axis=None):
-            draw = partial(plots.by_dataset, wins.loc[scores.leaderboard().index])
-            yield Plot("Wins on each data set", "Where a pipeline is strong, and where not.", draw)
-        yield Table(
-            "Scores on each data set",
-            "Means over the seeds.",
-            means.round(3).reset_index(),
-            filters=("dataset", "pipeline"),
-        )
+    datasets = scores.table["dataset"].unique()
+    if len(datasets) < 2 or not scores.metrics:
+        return
+    means = scores.by_dataset().reset_index()
+    wins = means.pivot(index="pipeline", columns="dataset", values="wins")
+    if wins.any(axis=None):
+        draw = partial(plots.by_dataset, wins.loc[scores.leaderboard().index, datasets])
+        yield Plot("Wins on each data set", "Where a pipeline is strong, and where not.", draw)
+    yield Table(
+        "Scores on each data set",
+        "Means over the seeds.",
+        _for_reading(means),
+        filters=("dataset", "pipeline"),
+    )
 
 
 def _runs(scores: Scores) -> Iterator[Block]:
@@ -81,15 +85,21 @@ def _runs(scores: Scores) -> Iterator[Block]:
     counts = table["status"].str.replace("_", " ").value_counts()
     endings = listing(f"{count:,} {status}" for status, count in counts.items())
     yield Finding(f"{counted(len(table), 'run')}: {endings}.")
-    troubled = table[table["reason"] != ""]
-    if len(troubled):
-        yield Caution(f"Runs of {listing(troubled['pipeline'].unique())} lack scores.")
-        reasons = troubled.groupby(["pipeline", "status", "reason"], sort=False)["dataset"]
-        summary = reasons.agg(runs="size", datasets=lambda names: listing(names.unique(), 3))
-        yield Table("Why scores are missing", "", summary.reset_index())
+    if len(problems := scores.problems()):
+        yield Caution(f"Runs of {listing(problems['pipeline'].unique())} lack scores.")
+        yield Table("Why scores are missing", "", problems)
     yield Table(
         "Every run",
         "As in results.csv.",
-        table[["dataset", "pipeline", "seed", "status", *scores.columns]],
+        _for_reading(table[["dataset", "pipeline", "seed", "status", *scores.columns]]),
         filters=("dataset", "pipeline", "status"),
     )
+
+
+def _for_reading(table: pd.DataFrame) -> pd.DataFrame:
+    return table.round(3).rename(columns=_spaced)
+
+
+def _spaced(name: str) -> str:
+    """Let a long heading wrap."""
+    return name.replace("_", " ")

@@ -6,20 +6,19 @@ from pathlib import Path
 from typing import Any, Self
 
 import attrs
+import numpy as np
 import pandas as pd
 
 from fatekit.declare.plan import Task
 from fatekit.storage.atomic import replacing
 from fatekit.storage.tables import write_csv
+from fatekit_spec import Array
 
 from . import grids
 from .isolation import Ending
 from .jobs import COSTS, Job
 
 RUN_COLUMNS = ("dataset", "pipeline", "seed", "status", "reason")
-
-DECIMALS = 3
-"""Scores that agree this far are tied."""
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -58,35 +57,38 @@ class Scores:
         """Those with scores and costs."""
         return list(dict.fromkeys([*self.metrics, *COSTS]))
 
-    @property
-    def ranked(self) -> list[str]:
-        return [label for label, task in self.metrics.items() if task.keys.ranked]
-
     def wins(self) -> pd.Series:
         """Return for each run the share of its rivals that it beats, averaged over the metrics.
 
         Its rivals are the other pipelines on the same data set and seed, and a tie counts half.
         A run with no score loses to all. A metric that scored none of them is left out.
         """
-        table = self.table
-        signs = [1 if self.metrics[label].method.higher_is_better else -1 for label in self.ranked]
-        scores = table[self.ranked].round(DECIMALS) * signs
-        contests = scores.groupby([table["dataset"], table["seed"]])
-        size = table.groupby(["dataset", "seed"])["status"].transform("size")
-        scored = contests.transform("count")
-        beaten = (contests.rank() - 1 - scored).add(size, axis=0)
-        shares = beaten.div(size - 1, axis=0).where(scores.notna(), 0).where(scored > 0)
-        return shares.mean(axis=1).where(table["status"] == "ok", 0)
+        contests = self.table.groupby(["dataset", "seed"])
+        shares = {
+            label: contests[label].transform(_shares_beaten, task)
+            for label, task in self.metrics.items()
+            if task.keys.ranked
+        }
+        mean = pd.DataFrame(shares, self.table.index, dtype=float).mean(axis=1)
+        return mean.where(self.table["status"] == "ok", 0)
+
+    def by_dataset(self) -> pd.DataFrame:
+        """Return the means over the seeds, with a row for each data set and pipeline."""
+        groups = self.table.assign(wins=self.wins()).groupby(["dataset", "pipeline"], sort=False)
+        return groups[["wins", *self.columns]].mean()
 
     def leaderboard(self) -> pd.DataFrame:
         """Return a row for each pipeline, the best first. Every data set has the same weight."""
-        columns = ["wins", *self.columns]
-        table = self.table.assign(wins=self.wins(), finished=self.table["status"] == "ok")
-        by_dataset = table.groupby(["pipeline", "dataset"], sort=False)[columns].mean()
-        board = by_dataset.groupby("pipeline", sort=False).mean()
-        counts = table.groupby("pipeline")["finished"].agg(["sum", "size"]).astype(str)
-        board.insert(1, "finished", counts["sum"] + "/" + counts["size"])
+        board = self.by_dataset().groupby("pipeline", sort=False).mean()
+        runs = (self.table["status"] == "ok").groupby(self.table["pipeline"])
+        board.insert(1, "finished", runs.sum().astype(str) + "/" + runs.size().astype(str))
         return board.sort_values("wins", ascending=False, kind="stable")
+
+    def problems(self) -> pd.DataFrame:
+        """Return each reason why a pipeline lacks scores, with the number of such runs."""
+        troubled = self.table[self.table["reason"] != ""]
+        counts = troubled.groupby(["pipeline", "status", "reason"], sort=False).size()
+        return counts.reset_index(name="runs")
 
     def save(self, folder: str | os.PathLike[str], *, report: bool = True) -> None:
         """Write results.csv and report.html."""
@@ -105,6 +107,16 @@ class Scores:
 
     def _repr_html_(self) -> str:
         return self.leaderboard().to_html(float_format="{:.3f}".format, na_rep="")
+
+
+def _shares_beaten(scores: pd.Series, metric: Task) -> Array:
+    if len(scores) < 2 or scores.isna().all():
+        return np.full(len(scores), np.nan)
+    merits = (scores if metric.method.higher_is_better else -scores).fillna(-np.inf).to_numpy()
+    ordered, tolerance = np.sort(merits), metric.keys.tolerance
+    worse = ordered.searchsorted(merits - tolerance)
+    tied = ordered.searchsorted(merits + tolerance, side="right") - worse - 1
+    return np.where(scores.isna(), 0, (worse + tied / 2) / (len(scores) - 1))
 
 
 def _point_of(job: Job) -> dict[str, Any]:

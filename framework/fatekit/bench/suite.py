@@ -59,6 +59,17 @@ class Suite:
     entrants: list[Entrant]
     metrics: dict[str, Task]
 
+    def __attrs_post_init__(self) -> None:
+        size = sum(self._seeds(recipe) for recipe, _ in self._pairings())
+        if not 0 < size <= MAX_RUNS:
+            raise OptionError(f"The suite has {size:,} runs; it needs from 1 to {MAX_RUNS:,}.")
+        for job in self.jobs():
+            if job.entrant.keys.keep_terminal and job.baseline is None:
+                raise OptionError(
+                    f"pipeline.{job.entrant.table}: keep_terminal needs a baseline. Add vary, or "
+                    f"set compare_with_source in dataset.{job.recipe.table}."
+                )
+
     @classmethod
     def load(
         cls,
@@ -103,11 +114,7 @@ class Suite:
         (settings,) = configured(binder, [Settings], top, (), tables) or [Settings()]
         if binder.faults:
             raise SuiteError(binder.faults)
-        suite = cls(name, settings, [r for r in recipes if r.keys.run], entrants, metrics)
-        if not 0 < (size := sum(suite._seeds(r) for r, _ in suite._pairings())) <= MAX_RUNS:
-            raise OptionError(f"The suite has {size:,} runs; it needs from 1 to {MAX_RUNS:,}.")
-        suite.jobs()
-        return suite
+        return cls(name, settings, [r for r in recipes if r.keys.run], entrants, metrics)
 
     def run(
         self,
@@ -159,16 +166,10 @@ class Suite:
             return attrs.evolve(job, baseline=attrs.evolve(job, recipe=recipe.sources[0]))
         if entrant.varies or entrant.has_variations:
             return attrs.evolve(job, baseline=attrs.evolve(job, entrant=entrant.varies or entrant))
-        if entrant.keys.keep_terminal:
-            raise OptionError(
-                f"pipeline.{entrant.table}: keep_terminal needs a baseline. Add vary, or set "
-                f"compare_with_source in dataset.{recipe.table}."
-            )
         return job
 
     def __repr__(self) -> str:
-        sizes = f"{len(self.recipes)} data sets, {len(self.entrants)} pipelines"
-        return f"Suite({self.name!r}: {sizes}, {len(self.jobs())} runs)"
+        return f"Suite({self.name!r}, {len(self.jobs())} runs)"
 
 
 def _replace_data(document: dict[str, Any], path: str | os.PathLike[str]) -> None:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+MOST_PROBLEMS = 10
+
 
 @click.command()
 @click.argument("suite", required=False)
@@ -56,4 +58,6 @@ def bench(
         scores = loaded.run(
             output, workers=workers, scheduler=scheduler, report=not no_report, progress=progress
         )
+        for pipeline, status, reason, runs in scores.problems().head(MOST_PROBLEMS).to_numpy():
+            display.console.print(f"{pipeline} ({runs} {status}): {reason}", style="yellow")
     click.echo(f"{scores}\nWritten to {output if no_report else output / 'report.html'}")

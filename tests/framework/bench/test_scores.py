@@ -28,7 +28,7 @@ def ok(f1, error, coherence=0.0):
 
 
 def test_wins_are_the_share_of_rivals_beaten():
-    board = scores_of(a=[ok(1, 0.3)], b=[ok(1.0001, 0.1)], c=[ok(0.5, 0.2, 1)]).leaderboard()
+    board = scores_of(a=[ok(1, 0.3)], b=[ok(0.995, 0.1)], c=[ok(0.5, 0.2, 1)]).leaderboard()
     assert board["wins"].to_dict() == {"b": (0.75 + 1) / 2, "a": 0.75 / 2, "c": 0.5 / 2}
     assert list(board.index) == ["b", "a", "c"]
     assert "atc" not in board
@@ -44,6 +44,17 @@ def test_runs_that_do_not_finish_count_against_the_rank(status):
 
 def test_giving_no_answer_loses_to_a_wrong_one():
     assert list(scores_of(silent=[ok(0, None)], wrong=[ok(0, 1)]).wins()) == [0.25, 0.75]
+
+
+def test_each_data_set_is_a_contest_of_its_own_with_the_same_weight():
+    datasets = {"z": {"use": "simulated", "seeds": 3}, "a": {"use": "simulated"}}
+    pipelines = {name: {"from": "fates"} for name in "yx"}
+    suite = Suite.from_dict({"metrics": METRICS, "dataset": datasets, "pipeline": pipelines})
+    endings = [*[ok(1, 0)] * 3, *[ok(0.9, 0.1)] * 3, ok(0.1, 0.9), ok(0.2, 0.8)]
+    scores = Scores.of(suite.jobs(), endings, "test", "")
+    wins = {("z", "y"): 1, ("z", "x"): 0, ("a", "y"): 0, ("a", "x"): 1}
+    assert scores.by_dataset()["wins"].to_dict() == wins
+    assert list(scores.leaderboard()["wins"]) == [0.5, 0.5]
 
 
 def test_the_report_is_whole_and_keeps_names_as_text(tmp_path):

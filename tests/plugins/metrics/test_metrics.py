@@ -97,7 +97,8 @@ def right(truth, data):
 
 @pytest.fixture(scope="module")
 def shuffled(truth, data):
-    return answer(truth, data, np.random.default_rng(0).permutation(data.n_obs))
+    rng = np.random.default_rng(0)
+    return tuple(answer(truth, data, rng.permutation(data.n_obs)) for _ in range(2))
 
 
 # Commitment is random, so where a bound is short of perfect, no answer could be. The tests below
@@ -127,10 +128,10 @@ BEST_AND_POOR = {
 def test_the_truth_scores_best_and_a_shuffled_answer_poorly(cls, truth, right, shuffled):
     whole = spec.Truth((truth, truth), pairs=tuple((n, n) for n in right.trajectory.nodes))
 
-    def scored(found, cost):
+    def scored(pair, cost):
         outcome = spec.Outcome(
-            (found, found),
-            alignment=aligned(found, found, cost),
+            pair,
+            alignment=aligned(*pair, cost),
             baseline=spec.Outcome((right, right)),
             seconds=cost,
             peak_memory=cost,
@@ -139,7 +140,7 @@ def test_the_truth_scores_best_and_a_shuffled_answer_poorly(cls, truth, right, s
 
     best, poor = BEST_AND_POOR[cls.name]
     sign = 1 if cls.higher_is_better else -1
-    assert sign * scored(right, 0) >= sign * best - 1e-9
+    assert sign * scored((right, right), 0) >= sign * best - 1e-9
     assert sign * scored(shuffled, 1) <= sign * poor
 
 
