@@ -7,6 +7,9 @@ from .cells import embedding as embedding
 from .cells import fate_panels as fate_panels
 from .cells import fates as fates
 from .cells import states as states
+from .conditions import condition_effects as condition_effects
+from .conditions import condition_trends as condition_trends
+from .conditions import sample_means as sample_means
 from .dynamics import flow as flow
 from .dynamics import paga as paga
 from .dynamics import random_walks as random_walks
@@ -14,6 +17,9 @@ from .genes import cascade as cascade
 from .genes import drivers as drivers
 from .genes import trend_clusters as trend_clusters
 from .genes import trends as trends
+from .intervals import fate_intervals as fate_intervals
+from .intervals import fate_uncertainty as fate_uncertainty
+from .intervals import state_support as state_support
 from .probabilities import circular as circular
 from .probabilities import fate_bars as fate_bars
 from .probabilities import fate_heatmap as fate_heatmap

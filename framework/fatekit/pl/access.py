@@ -19,6 +19,8 @@ _REMEDIES = {
     "drivers": "They need two terminal states or more.",
     "pseudotime": "Add a pseudotime to the pipeline.",
     "trends": "Add a trend_fitter to the pipeline.",
+    "uncertainty": "Add the table [uncertainty] to the pipeline.",
+    "comparison": "Add the table [compare] to the pipeline.",
     "trajectory": "Add a trajectory_builder to the pipeline.",
 }
 

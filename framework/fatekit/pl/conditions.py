@@ -48,9 +48,10 @@ def condition_effects(result: Result, *, ax: Axes | None = None) -> Axes:
     ax.axvline(0, color=MUTED, lw=0.8)
     ax.hlines(rows, table["ci_low"], table["ci_high"], color=INK, lw=1.1)
     ax.scatter(table["effect"], rows, s=45, c=list(colors), edgecolors=INK, zorder=3)
-    for row, qval in table["qval"].dropna().items():
-        place = {"transform": ax.get_yaxis_transform(), "va": "center"}
-        ax.text(1.02, row, f"q = {qval:.2g}", fontsize=SMALL, **place)
+    margin = ax.get_yaxis_transform()
+    for row, qval in enumerate(table["qval"]):
+        if np.isfinite(qval):
+            ax.text(1.02, row, f"q = {qval:.2g}", fontsize=SMALL, va="center", transform=margin)
     name_rows(ax, list(names))
     ax.set_xlabel(f"fate probability, minus that in {plain(effects.conditions[0])}")
     return ax
@@ -98,7 +99,7 @@ def condition_trends(
     effects: ConditionEffects = found(result, "comparison")
     if not effects.trends:
         raise DataError("There are no trends by condition. They need a trend_fitter.")
-    fitted, colors = effects.trends[effects.conditions[0]], _condition_colors(effects)
+    fitted, colors = next(iter(effects.trends.values())), _condition_colors(effects)
     if genes is None:
         genes = _most_different(effects, "gene", fitted.genes)[:DEFAULT_GENES]
     if lineages is None:
@@ -108,6 +109,8 @@ def condition_trends(
 
     pairs = [(lineage, gene) for lineage in lineages for gene in genes]
     figure, axes = panels(len(pairs), 2.2, 1.8, len(genes), margin=legend_width(colors))
+    for above, below in zip(axes, axes[len(genes) :], strict=False):
+        below.sharey(above)
     for ax, (lineage, gene) in zip(axes, pairs, strict=True):
         for name, trends in effects.trends.items():
             draw_trend(ax, trends[lineage], gene, colors[name], has_band=False)

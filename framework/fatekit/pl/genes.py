@@ -78,7 +78,7 @@ def trends(
     figure.set_figheight(max(figure.get_figheight(), 0.18 * min(len(lineages), 22) + 0.4))
     for ax, gene in zip(axes, genes, strict=True):
         for name in lineages:
-            _draw_trend(ax, fitted[name], gene, colors[name], len(lineages) <= _MOST_BANDS)
+            draw_trend(ax, fitted[name], gene, colors[name], len(lineages) <= _MOST_BANDS)
         if not ax.lines:
             ax.text(0.5, 0.5, "no trend", ha="center", transform=ax.transAxes, size=NORMAL)
         few_ticks(ax)
@@ -101,7 +101,7 @@ def _leading_genes(result: Result, fitted: GeneTrends, lineages: list[str]) -> l
     return list(fitted.genes[np.argsort(-ranges, kind="stable")[:DEFAULT_GENES]])
 
 
-def _draw_trend(ax: Axes, curves: Trends, gene: str, color: str, has_band: bool) -> None:
+def draw_trend(ax: Axes, curves: Trends, gene: str, color: str, has_band: bool) -> None:
     row = list(curves.genes).index(gene)
     if not curves.ok[row]:
         return

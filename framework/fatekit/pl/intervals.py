@@ -36,7 +36,7 @@ def fate_uncertainty(result: Result, *, basis: str | None = None, ax: Axes | Non
     points, widths = layout.points[layout.shown], uncertainty.width.max(axis=1).iloc[layout.shown]
     ax = plane(ax, margin=0.5)
     scatter(ax, points[widths.isna()], color=FAINT)
-    colorbar(scatter(ax, points, c=widths, cmap="magma_r", vmin=-0.1, vmax=1), ax, "widest interval")
+    colorbar(scatter(ax, points, c=widths, cmap="viridis", vmin=0, vmax=1), ax, "widest interval")
     return ax
 
 
@@ -46,7 +46,7 @@ def fate_intervals(result: Result, names: str | Sequence[str] | None = None) -> 
     fates = found(result, "fates").dropna()
     names = chosen("fate", names, fates.columns)
     colors, shares = colors_of(result, names), np.linspace(0, 1, SHOWN_INTERVALS)
-    figure, axes = panels(len(names), 2.3, 1.9, columns=4 if len(names) <= 12 else 5)
+    figure, axes = panels(len(names), 2.6, 2.0, columns=4 if len(names) <= 12 else 5)
     for ax, name in zip(axes, names, strict=True):
         shown = fates[name].sort_values().iloc[(shares * (len(fates) - 1)).astype(int)]
         bounds = (table[name].loc[shown.index] for table in (uncertainty.lower, uncertainty.upper))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from fatekit import pl
@@ -88,7 +87,9 @@ def conditions(result: Result) -> Iterator[Block]:
         "one can rise only as others fall.",
         partial(pl.condition_effects, result),
     )
-    yield Plot("Samples", "A dot is a sample, and a bar their mean.", partial(pl.sample_means, result))
+    yield Plot(
+        "Samples", "A dot is a sample, and a bar their mean.", partial(pl.sample_means, result)
+    )
     yield Table("Tests of fates", "", effects.fates, meanings=_MEANINGS)
     if effects.progress is not None:
         caption = "Progress runs from 0 to 1. A positive effect means cells are further along."
@@ -97,7 +98,7 @@ def conditions(result: Result) -> Iterator[Block]:
     if effects.trends:
         yield Plot(
             "Trends by condition",
-            "Of the genes that were fitted, those that differ most. Dotted stretches have few cells.",
+            "The genes that differ most, significantly or not. Dotted stretches have few cells.",
             partial(pl.condition_trends, result),
         )
     if effects.genes is not None:
@@ -116,13 +117,13 @@ def _verdict(effects: ConditionEffects, name: str) -> str:
     fates = effects.fates[effects.fates["condition"] == name].dropna(subset="effect")
     if fates.empty:
         return f"{opening} there are too few cells to compare."
-    largest = _shifts(fates.iloc[[np.argmax(fates["effect"].abs())]])
+    largest = _shifts(fates.sort_values("effect", key=abs).tail(1))
     if fates["qval"].isna().all():
-        return f"{opening} the shifts in fate cannot be tested. The largest is {largest}."
+        return f"{opening} the shifts in fate cannot be tested. The largest is for {largest}."
     if len(clear := fates[fates["qval"] < SIGNIFICANT]):
-        verdict = f"{opening} fate probabilities shift, {_shifts(clear)}."
+        verdict = f"{opening} the probability of a fate shifts, for {_shifts(clear)}."
     else:
-        verdict = f"{opening} no fate shifts significantly. The largest shift is {largest}."
+        verdict = f"{opening} no fate shifts significantly. The largest shift is for {largest}."
     if effects.progress is not None:
         progress = effects.progress.set_index("condition").loc[name]
         if progress["qval"] < SIGNIFICANT:
@@ -133,6 +134,6 @@ def _verdict(effects: ConditionEffects, name: str) -> str:
 
 def _shifts(tests: pd.DataFrame) -> str:
     return listing(
-        f"{test.state} {test.effect:+.1%}" + (f" (q = {test.qval:.2g})" if test.qval >= 0 else "")
-        for test in tests.itertuples()
+        f"{state} by {100 * effect:+.1f} percentage points" + f" (q = {qval:.2g})" * (qval >= 0)
+        for state, effect, qval in tests[["state", "effect", "qval"]].to_numpy()
     )

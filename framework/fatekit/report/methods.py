@@ -21,6 +21,9 @@ _SENTENCES = {
     "adjusted by the Benjamini-Hochberg method{}.",
     "pseudotime": "Pseudotime came from {}.",
     "trend_fitter": "Trends were fitted along it with {}.",
+    "uncertainty": "Intervals and support came from random halves of the cells{}.",
+    "compare": "Conditions were compared by t tests on the means of their samples, with HC2 "
+    "standard errors and Bell-McCaffrey degrees of freedom{}.",
     "trajectory_builder": "Trajectory trees were built with {}.",
     "aligner": "The data sets were aligned with {}.",
     "alignment": "Genes and matches were then scored{}.",

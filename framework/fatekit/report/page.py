@@ -23,7 +23,7 @@ from fatekit.results import MultiResult, Result
 from fatekit.running.record import Record
 from fatekit_spec import FatekitError
 
-from . import alignment, fates, genes, methods, overview
+from . import alignment, fates, genes, inference, methods, overview
 from .blocks import Block, Caution, Finding, Plot, Table
 
 SECTIONS: dict[str, Callable[[Result], Iterable[Block]]] = {
@@ -33,6 +33,8 @@ SECTIONS: dict[str, Callable[[Result], Iterable[Block]]] = {
     "Fates": fates.fates,
     "Driver genes": genes.drivers,
     "Gene trends": genes.trends,
+    "Uncertainty": inference.uncertainty,
+    "Conditions": inference.conditions,
     "Trajectory": overview.trajectory,
 }
 """The sections on each input, in order. One that yields no block is left out."""

@@ -11,10 +11,10 @@ import fatekit_spec as spec
 from fatekit.analyses.trends import GeneTrends
 from fatekit.findings import Findings
 from fatekit.numerics.correlation import benjamini_hochberg
-from fatekit_spec import Array, option, sample_of
+from fatekit_spec import Array, option
 from fatekit_spec.options import REQUIRED
 
-from . import summaries
+from . import cautions, summaries
 from .design import Design, Warn
 from .results import ConditionEffects
 
@@ -81,7 +81,8 @@ class Compare(spec.Method):
         samples = design.samples.assign(n_cells=design.averaging(counted)[1].astype(int))
         sample_fates = self._means(design, fates, counted, found.fates.columns)
         fate_tests = design.test(sample_fates.rename_axis(columns="state"), self.confidence_level)
-        self._explain_gaps(samples, fate_tests, context.warn)
+        for caution in cautions.gaps(samples, fate_tests, self.min_cells):
+            context.warn(caution)
 
         progress = None
         if found.pseudotime is not None:
@@ -92,8 +93,7 @@ class Compare(spec.Method):
 
         trends, genes = {}, None
         if self.trends and fit_trends:
-            conditions = np.append(design.samples["condition"].to_numpy(), None)[design.rows]
-            trends = {name: fit_trends(conditions == name) for name in design.conditions}
+            trends = self._fit_by_condition(design, found, fit_trends, context.warn)
             genes = self._test_genes(design, adata, found)
         return ConditionEffects(
             fates=fate_tests,
@@ -112,39 +112,14 @@ class Compare(spec.Method):
             warn(f"{unlabelled:,} cells lack a condition or a sample, and are not compared.")
         batch_keys = [key for key in (self.batch_key, *corrected) if key]
         for key in dict.fromkeys(batch_keys or adata.obs.columns.intersection([_USUAL_BATCH_KEY])):
-            if caution := self._confounding(design, adata, key, batch_keys, corrected):
+            use = {"is_corrected": key in corrected, "is_modelled": key in batch_keys[:1]}
+            for caution in cautions.confounding(design, adata, key, **use):
                 warn(caution)
         if self.pair_key:
             design = design.paired_by(adata, self.pair_key)
         else:
             design = design.paired_by_name(warn)
         return design.with_batches(adata, batch_keys[0], warn) if batch_keys else design
-
-    def _confounding(
-        self,
-        design: Design,
-        adata: AnnData,
-        key: str,
-        declared: Sequence[str],
-        corrected: Sequence[str],
-    ) -> str | None:
-        batches = design.confounded_with(adata, key)
-        n_samples = design.samples["condition"].isin(batches).sum()
-        # Where every sample is its own batch, the test between samples already allows for batches.
-        are_shared = sum(map(len, batches.values())) < n_samples
-        if not batches or not (are_shared or key in corrected):
-            return None
-        lists = "; ".join(f"{name!r} has {sample_of(own)}" for name, own in batches.items())
-        sentences = [f"The batches in obs[{key!r}] are confounded with the condition: {lists}."]
-        if key in corrected:
-            sentences.append(
-                "Correcting for them also removes real differences between conditions."
-            )
-        if are_shared:
-            sentences.append("An effect may be one of the batch.")
-        if are_shared and key in declared[:1]:
-            sentences.append("So batches, and not samples, count as the replicates.")
-        return " ".join(sentences)
 
     def _in_clusters(self, adata: AnnData, cluster_key: str | None) -> Array:
         if self.clusters is None:
@@ -160,27 +135,22 @@ class Compare(spec.Method):
         means = summaries.sample_means(design, values, cells, self.min_cells)
         return pd.DataFrame(means, columns=names)
 
-    def _explain_gaps(self, samples: pd.DataFrame, tests: pd.DataFrame, warn: Warn) -> None:
-        if (is_small := samples["n_cells"] < self.min_cells).any():
-            warn(
-                f"The samples {sample_of(samples['sample'][is_small].unique())} have fewer than "
-                f"{self.min_cells} cells to compare, and are left out. See compare.min_cells."
-            )
-        if tests["state"].nunique() == 1:
-            warn("There is only one fate, so it cannot shift between conditions.")
-            return
-        sizes = samples["condition"][~is_small].value_counts()
-        for (name, reference), own in tests.groupby(["condition", "reference"], sort=False):
-            if own["pval"].notna().any():
-                continue
-            fewest, scarcest = min((sizes.get(side, 0), side) for side in (name, reference))
-            cause = {
-                0: f"{scarcest!r} has no sample with enough cells.",
-                1: f"{scarcest!r} has one sample, so nothing shows how much samples differ by "
-                "chance. Its cells are not replicates.",
-            }.get(fewest, "the pairs or batches leave no replicates to show how samples differ.")
-            remedy = "" if self.sample_key else " If there are replicates, set compare.sample_key."
-            warn(f"There are no p-values for {name!r} against {reference!r}: {cause}{remedy}")
+    def _fit_by_condition(
+        self, design: Design, found: Findings, fit: FitTrends, warn: Warn
+    ) -> dict[str, GeneTrends]:
+        assert found.trends is not None
+        assert found.fates is not None
+        assert found.pseudotime is not None
+        time = found.pseudotime.where(found.fates.notna().all(axis=1))
+        spans = [time.between(*curves.time[[0, -1]]) for curves in found.trends.lineages.values()]
+        trends = {}
+        for name in design.conditions:
+            cells = design.cells_of(name)
+            if min(span[cells].sum() for span in spans) >= self.min_cells:
+                trends[name] = fit(cells)
+            else:
+                warn(f"{name!r} gets no trends: too few of its cells have a fate and a pseudotime.")
+        return trends
 
     def _test_genes(self, design: Design, adata: AnnData, found: Findings) -> pd.DataFrame | None:
         assert found.trends is not None

@@ -71,6 +71,10 @@ class Design:
         """The reference, and then the others."""
         return list(dict.fromkeys([self.reference, *self.samples["condition"]]))
 
+    def cells_of(self, condition: str) -> Array:
+        """Return whether each cell is in a sample of this condition."""
+        return np.isin(self.rows, np.flatnonzero(self.samples["condition"] == condition))
+
     def paired_by(self, adata: AnnData, key: str) -> Self:
         pairs = self._by_sample(adata, key)
         if pairs.isna().any():

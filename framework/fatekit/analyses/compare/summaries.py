@@ -19,7 +19,8 @@ _POOLED_CURVE = Basis.even(0, 1, 12)
 def sample_means(design: Design, values: Matrix, weights: Array, min_cells: int) -> Array:
     """Return samples x columns. NaN for a sample whose weights add up to under `min_cells`."""
     averaging, totals = design.averaging(weights)
-    return np.where(totals[:, None] >= min_cells, _dense(averaging @ values), np.nan)
+    means = scipy.sparse.csr_matrix(averaging @ values).toarray()
+    return np.where(totals[:, None] >= min_cells, means, np.nan)
 
 
 def progress(time: Array, fates: Array) -> Array:
@@ -59,7 +60,3 @@ def _ranks(time: Array, weights: Array) -> Array:
     """Return the share of the weight that lies before each time."""
     mass = pd.Series(weights).groupby(time).sum()
     return np.asarray(((mass.cumsum() - mass / 2) / mass.sum()).loc[time])
-
-
-def _dense(matrix: Matrix) -> Array:
-    return np.asarray(matrix.toarray() if scipy.sparse.issparse(matrix) else matrix)
