@@ -101,6 +101,7 @@ def kill_tree(pid: int) -> None:
     """End a process, and all that it started."""
     with suppress(psutil.NoSuchProcess):
         root = psutil.Process(pid)
+        root.suspend()  # So that it starts no more.
         for process in (root, *root.children(recursive=True)):
             with suppress(psutil.NoSuchProcess):
                 process.kill()

@@ -58,7 +58,7 @@ def configured(
     also_valid: list[str] | None = None,
 ) -> list[Any] | None:
     """Return an instance of each class, or None after noting every fault of the table."""
-    instances = binder._configure(classes, table, place, also_valid)
+    instances = binder.configure(classes, table, place, also_valid)
     while binder.list_lengths:
         listed, _ = binder.list_lengths.popitem()
         binder.fault(listed, "This takes one value. A list of values to try goes under grid.")
