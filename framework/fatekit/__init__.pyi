@@ -2,6 +2,8 @@ from . import pl as pl
 from .analyses.flow import project as project
 from .analyses.flow import random_walks as random_walks
 from .analyses.trends import GeneTrends as GeneTrends
+from .bench import Scores as Scores
+from .bench import Suite as Suite
 from .declare.faults import PipelineError as PipelineError
 from .declare.steps import aligner as aligner
 from .declare.steps import estimator as estimator

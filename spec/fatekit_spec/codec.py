@@ -56,8 +56,8 @@ def fingerprint(value: Any) -> str:
     packer = _Packer({}, describe_unknown=True)
     digest = xxhash.xxh3_128(json.dumps(packer.pack(value)).encode())
     for array in packer.arrays:
-        digest.update(f"{array.dtype}{array.shape}{array.flags.f_contiguous}".encode())
-        digest.update(array.ravel(order="A").view(np.uint8).data)
+        digest.update(f"{array.dtype}{array.shape}".encode())
+        digest.update(array.ravel().view(np.uint8).data)
     return digest.hexdigest()
 
 

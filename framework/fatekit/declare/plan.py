@@ -86,7 +86,7 @@ class Binder:
         document = with_implied_tables(document)
         tables = [*PLUGIN_SLOTS, *ANALYSES]
         top = {key: value for key, value in document.items() if key not in tables}
-        (settings,) = self._configure([Settings], top, (), also_valid=tables) or (Settings(),)
+        (settings,) = self.configure([Settings], top, (), also_valid=tables) or (Settings(),)
         tasks = {slot: self._slot(slot, document[slot]) for slot in tables if slot in document}
         for slot, prerequisite in PREREQUISITES.items():
             if slot in document and not document.get(prerequisite):
@@ -98,12 +98,12 @@ class Binder:
         if not isinstance(table, dict):
             self.fault(place, f"This must be a table of options, not {table!r:.80}.")
         elif slot in ANALYSES:
-            configured = self._configure([analysis_class(slot)], table, place)
+            configured = self.configure([analysis_class(slot)], table, place)
             return Task(slot, *configured) if configured else None
         elif entry := self._entry(slot, table, place):
             options = {key: value for key, value in table.items() if key != "use"}
             keys = PLUGIN_SLOTS[slot].keys if slot in PLUGIN_SLOTS else NoKeys
-            if configured := self._configure([entry.cls, keys], options, place):
+            if configured := self.configure([entry.cls, keys], options, place):
                 return Task(slot, configured[0], configured[1], entry)
         return None
 
@@ -122,7 +122,7 @@ class Binder:
             return self.registry.find(slot, table["use"])
         return None
 
-    def _configure(
+    def configure(
         self,
         classes: list[type],
         table: dict[str, Any],

@@ -36,7 +36,7 @@ _LONGEST_VALUE = 80
 
 def paragraph(record: Record) -> str:
     """Say what ran, and with which options other than the defaults."""
-    ran = {(step.kind, step.name) for step in record.steps}
+    ran = {(step.kind, step.name) for step in record.steps if not step.idle}
     kinds = {kind for kind, _ in ran}
     sentences = [f"We used fatekit {record.versions['fatekit']} with the seed {record.seed}."]
     for kind, sentence in _SENTENCES.items():

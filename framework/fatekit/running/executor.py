@@ -88,6 +88,11 @@ class Executor:
         self.tasks.append(task)
         return value, key
 
+    def mark_last_idle(self) -> None:
+        """Note that the last step had nothing to do, so that it is not cited."""
+        self.steps[-1] = attrs.evolve(self.steps[-1], idle=True)
+        self.tasks.pop()
+
     def warn(self, caution: str, number: int | None = None) -> None:
         note = caution if number is None else f"Input {number}: {caution}"
         if note not in self.notes:

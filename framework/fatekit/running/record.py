@@ -35,6 +35,9 @@ class StepRecord:
 
     cached: bool = False
 
+    idle: bool = False
+    """Whether it was a preprocessor that found its work done."""
+
 
 @attrs.frozen(kw_only=True)
 class Record:

@@ -7,8 +7,10 @@ from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
+from fatekit.analyses.agreement import disagreements
 from fatekit.analyses.naming import StateEditor
 from fatekit.analyses.roots import root_cells
 from fatekit.declare.plan import Plan, Task
@@ -69,7 +71,10 @@ class Stages:
     def _preprocessor(self, *tasks: Task) -> None:
         for task in tasks:
             # A copy, so that a careless plugin cannot spoil a step that is kept for reuse.
-            self.data, self.keys["data"] = self._call(task, shallow_copy(self.data))
+            prepared, self.keys["data"] = self._call(task, shallow_copy(self.data))
+            if _is_unchanged(prepared, self.data):
+                self.executor.mark_last_idle()
+            self.data = prepared
             if chosen := self.plan.settings.cluster_key:
                 self.data.uns[keys.CLUSTER_KEY] = chosen
 
@@ -80,6 +85,10 @@ class Stages:
     def _chain(self, tasks: Sequence[Task]) -> tuple[Chain, Any]:
         after = self._keys_of("pseudotime")
         chains, sums = zip(*(self._call(t, self.data, after=after) for t in tasks), strict=True)
+        if len(tasks) > 1:
+            by_name = {task.name: chain for task, chain in zip(tasks, chains, strict=True)}
+            for caution in disagreements(by_name, self.data):
+                self._warn(caution)
         return weighted_sum(tasks, chains), [sums, [task.keys.weight for task in tasks]]
 
     def _estimator(self, task: Task) -> None:
@@ -207,14 +216,22 @@ class Stages:
                 "The chain has no initial state, so nothing gives the trajectory a direction. "
                 "Set trajectory_builder.root to a cluster, a cell or a marker gene."
             )
-        timer = self.plan.get("pseudotime")
-        if timer:
+        if timer := self.plan.get("pseudotime"):
             self.context = attrs.evolve(self.context, pseudotime=timer.method)
         after = [roots, *self._keys_of("states", "fates", "pseudotime")]
         trajectory, self.keys["trajectory"] = self._call(
             task, self.data, roots, self.found.states, self.found.fates, after=after
         )
         self._keep(trajectory=trajectory)
+
+
+def _is_unchanged(prepared: AnnData, given: AnnData) -> bool:
+    before = parts_of(given)
+    is_shared = (
+        part is before.get(slot) or isinstance(part, str | pd.Index)
+        for slot, part in parts_of(prepared).items()
+    )
+    return all(is_shared) and prepared.obs.equals(given.obs) and prepared.var.equals(given.var)
 
 
 def _reversed(task: Task) -> Task:

@@ -97,6 +97,24 @@ def test_omitted_preprocessors_run_only_where_needed():
     ]
 
 
+def test_a_step_that_found_its_work_done_is_not_cited(demo):
+    adata, result = demo
+    assert [step.name for step in result.record.steps if step.idle] == ["leiden"]
+    assert "Leiden" not in str(result.record.citations)
+    unlabelled = adata.copy()
+    del unlabelled.obs["clusters"]
+    assert "Leiden" in str(fk.Pipeline(preprocessor=["neighbors", "leiden"]).run(unlabelled).record)
+
+
+def test_kernels_that_run_against_each_other_are_named(demo):
+    against = fk.kernel("pseudotime", time_key="time_to_go")
+    data = demo[1].data.copy()
+    data.obs["time_to_go"] = -data.obs["pseudotime"]
+    notes = fk.Pipeline(kernel=fk.kernel("velocity") + against).run(data).record.notes
+    assert any("'velocity' and 'pseudotime' disagree" in note for note in notes)
+    assert not any("disagree" in note for note in demo[1].record.notes)
+
+
 def test_pseudotime_runs_first_with_a_root_and_last_without(y, y_pipeline):
     for changes, is_early in [({"pseudotime.root": "P"}, True), ({"pseudotime": "dpt"}, False)]:
         result = y_pipeline.set(changes).run(y)
