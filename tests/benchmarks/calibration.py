@@ -90,6 +90,8 @@ def _outcome(result):
     """An experiment that finds no fate called Alpha counts as one that finds no shift."""
     effects = result.comparison
     alpha = effects.fates.set_index("state").reindex(["Alpha"]).iloc[0]
+    early = result.revise({"compare.clusters": ["Progenitor"]}).comparison.fates
+    early = early.set_index("state").reindex(["Alpha"]).iloc[0]
     by_condition = result.fates.iloc[:, 0].groupby(result.data.obs["condition"], observed=True)
     by_cell = scipy.stats.ttest_ind(*(cells for _, cells in by_condition), nan_policy="omit")
     return {
@@ -97,6 +99,8 @@ def _outcome(result):
         "Alpha": alpha["pval"] < LEVEL,
         "any fate, by q": (effects.fates["qval"] < LEVEL).any(),
         "effect": alpha["effect"],
+        "in progenitors": early["pval"] < LEVEL,
+        "effect there": early["effect"],
         "progress": effects.progress["pval"].iloc[0] < LEVEL,
         "genes": (effects.genes["pval"].dropna() < LEVEL).mean(),
         "any gene, by q": (effects.genes["qval"] < LEVEL).any(),

@@ -161,6 +161,13 @@ def test_samples_that_hold_both_conditions_are_their_own_pairs(litters):
     assert "within samples" in cautions[0]
 
 
+def test_a_few_mislabelled_cells_do_not_turn_the_design_into_pairs(litters):
+    adata, fates = litters
+    expected = compare(adata, fates)[0].fates
+    adata.obs.loc[adata.obs_names[:2], "condition"] = "WT"
+    pd.testing.assert_frame_equal(compare(adata, fates)[0].fates, expected)
+
+
 def test_every_condition_is_compared_with_the_reference():
     adata, fates = table(
         a1=("a", 0.1, ""), a2=("a", 0.2, ""), b=("b", 0.5, ""), c1=("c", 0.8, ""), c2=("c", 0.9, "")

@@ -165,7 +165,12 @@ def _is_confounded(blocks: pd.Series, conditions: pd.Series) -> bool:
 
 
 def _replicates(samples: pd.DataFrame, values: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Merge the samples of each batch if no batch has both conditions: they share its effect."""
+    """Return the independent units, and their values.
+
+    If no batch has both conditions, these are the batches: their samples share the batch's effect.
+    """
+    if "pair" in samples and _is_confounded(samples["pair"], samples["condition"]):
+        samples = samples.drop(columns="pair")  # every pair has lost a partner
     if "batch" not in samples or not _is_confounded(samples["batch"], samples["condition"]):
         return samples, values
     batches = samples.groupby("batch")
