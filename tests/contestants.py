@@ -44,6 +44,12 @@ class Unruly(spec.Kernel):
 
 
 @attrs.frozen
+class Exotic(Unruly):
+    name = "exotic"
+    extra = spec.Extra(("not_installed",), "pip install it")
+
+
+@attrs.frozen
 class Fragile(spec.Metric):
     name = "fragile"
 
@@ -53,7 +59,7 @@ class Fragile(spec.Metric):
 
 @spec.hookimpl
 def fatekit_kernels():
-    return [Unruly]
+    return [Unruly, Exotic]
 
 
 @spec.hookimpl

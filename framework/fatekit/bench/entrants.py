@@ -2,17 +2,18 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import attrs
 
 from fatekit.declare import files
 from fatekit.declare.overrides import assign
-from fatekit.declare.plan import Binder
+from fatekit.declare.plan import Binder, Task
 from fatekit.declare.steps import as_tables
 from fatekit.pipeline import Pipeline
 from fatekit.registry import Registry
 from fatekit.running.executor import identity
+from fatekit.running.schedule import check_files
 from fatekit_spec import OptionError, unknown
 from fatekit_spec.codec import fingerprint
 
@@ -53,20 +54,23 @@ class Entrant:
                         return f"The {slot} {use!r} is unavailable. {entry.unavailable}"
         return ""
 
-    def checked(self) -> Self:
+    def __attrs_post_init__(self) -> None:
         if not self.obstacle:
             Pipeline.from_dict(with_stand_ins(self.document), registry=self.registry)
-        return self
+            for task in self._tasks():
+                check_files(task)
+
+    def _tasks(self) -> list[Task]:
+        plan = Binder(self.registry).plan(with_stand_ins(self.document))
+        return [task for tasks in plan.tasks.values() for task in tasks]
 
     @cached_property
     def key(self) -> str:
         """Changes with the options, and with the code and the files behind them."""
         if self.obstacle:
             return fingerprint(self.obstacle)
-        plan = Binder(self.registry).plan(with_stand_ins(self.document))
-        tasks = [task for tasks in plan.tasks.values() for task in tasks]
         parts = [self.document, self.keys.pooled, self.keys.keep_terminal]
-        return fingerprint([*parts, *map(identity, tasks)])
+        return fingerprint([*parts, *map(identity, self._tasks())])
 
 
 @attrs.frozen
@@ -120,7 +124,7 @@ def _variants(
         document = dict(declared.start)
         for key, value in (item for step in (*declared.changes, point) for item in step.items()):
             assign(document := _as_tables(document), key, value)
-        return Entrant(name, point, keys, _as_tables(document), registry, **relations).checked()
+        return Entrant(name, point, keys, _as_tables(document), registry, **relations)
 
     variations = list(grids.one_at_a_time(declared.own.get("vary", {})))
     for point in grids.combinations(declared.own.get("grid", {})):

@@ -12,6 +12,9 @@ from fatekit.report.page import Section, write_page
 from . import plots
 from .scores import Scores
 
+CLOSE = 0.03
+"""A lead in wins that is too small to choose a method by."""
+
 MEANINGS = {
     "wins": "the share of the other pipelines that it beats, over data sets, seeds and metrics",
     "finished": "the runs that gave a result",
@@ -30,8 +33,11 @@ def _leaderboard(scores: Scores) -> Iterator[Block]:
     board = scores.leaderboard()
     best = board["wins"].max()
     if best > 0:
-        leaders = listing(board.index[board["wins"] == best], 3)
-        yield Finding(f"First is {leaders}, with {best:.0%} of the comparisons won.")
+        first, *close = board.index[board["wins"] >= best - CLOSE]
+        runners_up = (
+            f" Within {100 * CLOSE:.0f} points of it: {listing(close, 6)}." if close else ""
+        )
+        yield Finding(f"First is {first}, with {best:.0%} of the comparisons won.{runners_up}")
     yield Text(scores.description)
     yield Table(
         "Pipelines, the best first",

@@ -7,10 +7,12 @@ import time
 import pandas as pd
 import psutil
 import pytest
+from click.testing import CliRunner
 
 import fatekit as fk
 import fatekit_spec as spec
 from fatekit.bench import Suite
+from fatekit.cli import commands
 from fatekit_plugins.datasets import Simulated
 
 TINY = {"use": "simulated", "n_cells": 300, "n_genes": 100}
@@ -50,6 +52,7 @@ def mixed(registry, tmp_path_factory):
             **{f"sharing {i}": shared for i in range(3)},
             "unmet": {"kernel": [{"use": "precomputed", "matrix": "absent"}]},
             "pairs": {"from": "align"},
+            "exotic": {"kernel": "exotic"},
         },
     }
     scores = Suite.from_dict(document, registry=registry).run(folder, workers=2, report=False)
@@ -65,6 +68,7 @@ def mixed(registry, tmp_path_factory):
         ("hoard", "out_of_memory", "max_memory, 1 GiB"),
         ("unmet", "skipped", "no obsp entry 'absent'"),
         ("pairs", "skipped", "two or more inputs"),
+        ("exotic", "skipped", "Install with: pip install it"),
         ("chatter", "ok", "No fragile: The metric 'fragile'"),
     ],
 )
@@ -85,6 +89,16 @@ def test_a_shared_step_runs_once_and_costs_every_run_the_same(mixed):
 
 def test_methods_do_not_see_the_labels(mixed):
     assert mixed[1][0].split()[1:] == ["day"]
+
+
+def test_the_quick_suite_from_the_command_line(tmp_path):
+    arguments = ["bench", "quick", "-o", str(tmp_path), "--set", "seeds=1"]
+    printed = CliRunner().invoke(commands, arguments, catch_exceptions=False).stdout
+    table = pd.read_csv(tmp_path / "results.csv")
+    assert list(table["status"]) == ["ok"] * 8
+    assert (table.query("pipeline == 'velocity'")["terminal_f1"] == 1).all()
+    assert "2/2" in printed
+    assert 'alt="Wins on each data set"' in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_adding_methods_and_data_changes_no_other_row(tmp_path):

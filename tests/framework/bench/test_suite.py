@@ -120,6 +120,7 @@ from = "fate"
         ({"pipeline": {"a": {"grid": {key: range(30) for key in "abc"}}}}, "27,000 points"),
         ({"pipeline": {"a": {"from": "fates", "keep_terminal": True}}}, "needs a baseline"),
         ({"metrics": ["atc", "atc"]}, "another label"),
+        ({"pipeline": {"a": {"from": "align", "alignment.orthologs": "no.csv"}}}, "not a file"),
         ({"metrics": []}, "at least one"),
     ],
 )
