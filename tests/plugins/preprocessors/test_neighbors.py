@@ -89,14 +89,34 @@ def test_a_graph_without_a_record_is_rebuilt_after_subsetting(subset):
     assert graph_of(neighbors(adata, rebuild=False)) is graph_of(adata)
 
 
-@pytest.mark.parametrize("copies", [2, 50])
-def test_duplicate_cells_are_linked_with_full_weight(copies):
+@pytest.mark.parametrize("copies", [2, 10])
+def test_a_few_copies_of_a_cell_give_most_of_their_weight_to_other_cells(copies):
     adata = cloud()
     adata.X[:copies] = adata.X[0]
     graph = spec.neighbor_graph(neighbors(adata))
     assert not graph.diagonal().any()
     assert graph.getnnz(axis=1).min() >= 29
-    np.testing.assert_allclose(graph[:copies, :copies].max(axis=1).toarray(), 1)
+    assert 0 < graph[:copies, :copies].sum() < graph[:copies, copies:].sum() / 2
+
+
+def test_a_pile_of_identical_cells_is_dropped_and_named_or_else_refused():
+    adata, warnings = cloud(), []
+    adata.X[:11] = adata.X[0]
+    assert neighbors(adata, warnings).obs_names.equals(adata.obs_names[11:])
+    assert "'0', '1'" in warnings[0]
+    adata.X[:150] = adata.X[0]
+    with pytest.raises(spec.DataError, match="150 of 200 cells have so many identical copies"):
+        neighbors(adata)
+
+
+@pytest.mark.parametrize("copies", [5, 60])
+def test_copies_of_a_cell_are_no_fate(copies):
+    cells = fk.demo_data()[::2]
+    adata = anndata.concat([cells, *[cells[:1]] * copies], index_unique="-")
+    changes = {"pseudotime.root": "Progenitor", "trend_fitter": False}
+    fates = fk.Pipeline.load("fates-pseudotime", changes).run(adata).fates
+    assert sorted(fates.columns) == ["Alpha", "Beta", "Gamma"]
+    assert len(fates) == adata.n_obs
 
 
 def test_fewer_cells_than_neighbours_are_all_linked():

@@ -84,7 +84,7 @@ class Neighbors(spec.Preprocessor):
 
     def run(self, adata: AnnData, context: spec.Context) -> AnnData:
         from ._harmony import remove_batch_effects
-        from ._steps import add_graph, batch_numbers, coordinates, has_sound_graph
+        from ._steps import batch_numbers, coordinates, has_sound_graph, with_graph
 
         self.check(adata)
         result = spec.shallow_copy(adata)
@@ -101,6 +101,4 @@ class Neighbors(spec.Preprocessor):
             result.obsm[keys.PCA] = remove_batch_effects(
                 result.obsm[keys.PCA], batches, context.rng
             )
-        if not keep:
-            add_graph(result, self.n_neighbors or 30)
-        return result
+        return result if keep else with_graph(result, self.n_neighbors or 30, context)

@@ -12,6 +12,7 @@ from fatekit_spec import keys
 from .._inputs import representation, require_finite, variable_genes
 
 _COMPONENTS = 30
+_MOST_COPIES = 10  # more identical cells than this hold a walk as a terminal state does
 
 
 def has_sound_graph(adata: AnnData, context: spec.Context) -> bool:
@@ -78,13 +79,36 @@ def batch_numbers(adata: AnnData, key: str) -> spec.Array:
     return batches.cat.codes.to_numpy()
 
 
-def add_graph(adata: AnnData, n_neighbors: int) -> None:
-    """Write the graph of `X_pca` as scanpy does, so that its functions and scVelo's accept it."""
+def with_graph(adata: AnnData, n_neighbors: int, context: spec.Context) -> AnnData:
+    """Return `adata` with the graph of `X_pca`, and without any pile of identical cells."""
     points = adata.obsm[keys.PCA]
     if not np.ptp(points, axis=0).any():
         raise spec.DataError("All cells are identical, so none is nearer than another.")
     neighbors, distances = nearest_neighbors(points, n_neighbors - 1)
-    adata.obsp[keys.GRAPH] = umap_connectivities(neighbors, distances)
+    is_piled = distances[:, :_MOST_COPIES].max(axis=1) == 0
+    if is_piled.any():
+        adata = _without_piles(adata, is_piled, context)
+        neighbors, distances = nearest_neighbors(adata.obsm[keys.PCA], n_neighbors - 1)
+    _store_graph(adata, neighbors, distances)
+    return adata
+
+
+def _without_piles(adata: AnnData, is_piled: spec.Array, context: spec.Context) -> AnnData:
+    problem = (
+        f"{is_piled.sum()} of {adata.n_obs} cells have so many identical copies that they would "
+        f"look like terminal states: {spec.sample_of(adata.obs_names[is_piled])}."
+    )
+    if is_piled.mean() > 0.5:
+        raise spec.DataError(f"{problem} Remove the copies, or use more genes.")
+    context.warn(f"{problem} They get no results; to include them, keep one cell of each kind.")
+    return adata[~is_piled].copy()
+
+
+def _store_graph(adata: AnnData, neighbors: spec.Array, distances: spec.Array) -> None:
+    """Write the graph as scanpy does, so that its functions and scVelo's accept it."""
+    # At full weight, a few copies of a cell would use up all of its weight and trap a walk.
+    copies_last = np.where(distances > 0, distances, distances[:, -1:])
+    adata.obsp[keys.GRAPH] = umap_connectivities(neighbors, copies_last)
     adata.obsp[keys.DISTANCES] = neighbor_matrix(neighbors, distances)
     adata.uns["neighbors"] = {
         "connectivities_key": keys.GRAPH,
