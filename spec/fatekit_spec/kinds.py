@@ -154,6 +154,8 @@ class Dataset(Plugin):
     """Supplies inputs with known truth to benchmarks."""
 
     kind = "dataset"
+    source_size: ClassVar[int | None] = None
+    """How many inputs its source must have, if that matters."""
 
     @abstractmethod
     def run(self, source: Sample | None, context: Context) -> Sample:

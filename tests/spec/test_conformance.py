@@ -16,11 +16,9 @@ def built_ins():
             yield pytest.param(entry.cls, id=f"{entry.cls.kind}.{entry.cls.name}", marks=marks)
 
 
-@pytest.mark.parametrize("cls", built_ins())
-def test_every_built_in_keeps_the_contract(cls, tmp_path):
-    toy_data().write_h5ad(tmp_path / "toy.h5ad")
-    options = {"file": {"path": str(tmp_path / "toy.h5ad")}}
-    check_plugin(cls(**options.get(cls.name, {})))
+@pytest.mark.parametrize("cls", list(built_ins()))
+def test_every_built_in_keeps_the_contract(cls):
+    check_plugin(cls())
 
 
 @attrs.frozen

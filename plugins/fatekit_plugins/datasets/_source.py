@@ -5,8 +5,9 @@ from __future__ import annotations
 import fatekit_spec as spec
 
 
-def required(source: spec.Sample | None, name: str, inputs: int | None = None) -> spec.Sample:
-    """Return the source, if there is one and it has so many inputs."""
+def required(source: spec.Sample | None, dataset: spec.Dataset) -> spec.Sample:
+    """Return the source, if there is one and it has as many inputs as `dataset` takes."""
+    name, inputs = dataset.name, dataset.source_size
     if source is None:
         raise spec.OptionError(
             f"The dataset {name!r} needs data to work on. Set path to a file, or from to the name "

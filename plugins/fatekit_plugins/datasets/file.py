@@ -26,6 +26,7 @@ class File(spec.Dataset):
     """
 
     name = "file"
+    source_size = 1
 
     clusters: str | None = option(None, "The obs column with the true cell types.")
     initial: tuple[str, ...] = option((), "The clusters where the process starts.")
@@ -54,7 +55,7 @@ class File(spec.Dataset):
             raise spec.OptionError("fates and destinations need the list terminal.")
 
     def run(self, source: spec.Sample | None, context: spec.Context) -> spec.Sample:
-        adata = spec.shallow_copy(required(source, self.name, 1).inputs[0])
+        adata = spec.shallow_copy(required(source, self).inputs[0])
         columns = [f"obs/{key}" for key in (self.time, self.branches, self.destinations) if key]
         hidden = [*columns, *([f"obsm/{self.fates}"] if self.fates else []), *self.hide]
         present = spec.needs.slots_of(adata) - {"X"}
@@ -114,6 +115,7 @@ class Pair(spec.Dataset):
     """Two data sets to align: the two that the suite's key `from` lists."""
 
     name = "pair"
+    source_size = 2
 
     pairs: dict[str, str] | None = option(
         None,
@@ -122,7 +124,7 @@ class Pair(spec.Dataset):
     )
 
     def run(self, source: spec.Sample | None, context: spec.Context) -> spec.Sample:
-        source = required(source, self.name, 2)
+        source = required(source, self)
         first, second = (
             [] if truth.clusters is None else list(truth.clusters.dropna().unique())
             for truth in source.truth.inputs

@@ -75,12 +75,12 @@ def _truth(adata: AnnData) -> spec.InputTruth:
     )
 
 
-def _source(adata: AnnData) -> spec.Sample:
+def _source(adata: AnnData, size: int) -> spec.Sample:
     layers = {key: adata.layers[key] for key in ("spliced", "unspliced")}
     raw = AnnData(
         adata.layers[keys.COUNTS], adata.obs[["clusters", "day"]], adata.var[[]], layers=layers
     )
-    return spec.Sample((raw,), spec.Truth((_truth(adata),)))
+    return spec.Sample((raw,) * size, spec.Truth((_truth(adata),) * size))
 
 
 def _outcome_and_truth(adata: AnnData) -> tuple[Any, ...]:
@@ -97,7 +97,7 @@ def _outcome_and_truth(adata: AnnData) -> tuple[Any, ...]:
     return outcome, spec.Truth((_truth(adata),) * 2, pairs=tuple(alignment.matches.items()))
 
 
-ARGUMENTS: dict[str, Callable[[AnnData], tuple[Any, ...]]] = {
+_ARGUMENTS: dict[str, Callable[[AnnData], tuple[Any, ...]]] = {
     "preprocessor": lambda adata: (adata,),
     "kernel": lambda adata: (adata,),
     "estimator": lambda adata: (_chain(adata),),
@@ -106,6 +106,11 @@ ARGUMENTS: dict[str, Callable[[AnnData], tuple[Any, ...]]] = {
     "trend_fitter": lambda adata: (_observations(adata),),
     "trajectory_builder": lambda adata: (adata, _roots(adata), _states(adata), _fates(adata)),
     "aligner": _two_sides,
-    "dataset": lambda adata: (_source(adata),),
     "metric": _outcome_and_truth,
 }
+
+
+def arguments_for(plugin: spec.Plugin, adata: AnnData) -> tuple[Any, ...]:
+    if isinstance(plugin, spec.Dataset):
+        return (_source(adata, plugin.source_size or 1),)
+    return _ARGUMENTS[plugin.kind](adata)

@@ -12,7 +12,7 @@ from fatekit_spec import Array, Context, Preprocessor, Schur, Sparse, keys, need
 from fatekit_spec.errors import require
 from fatekit_spec.validation import validated
 
-from .arguments import ARGUMENTS
+from .arguments import arguments_for
 from .stand_ins import DenseSolver, GraphDistance
 from .views import VIEWS, Views, dense
 
@@ -50,7 +50,7 @@ class Trial:
         expression, adata.X = convert(adata.X), None
         adata.X = expression
         adata.layers.update(matrices)
-        return ARGUMENTS[self.plugin.kind](adata)
+        return arguments_for(self.plugin, adata)
 
     def call(self, arguments: tuple[Any, ...]) -> Any:
         context = Context(

@@ -35,7 +35,7 @@ class Noise(_Perturbation):
     def run(self, source: spec.Sample | None, context: spec.Context) -> spec.Sample:
         from ._expression import with_noise
 
-        source = required(source, self.name)
+        source = required(source, self)
         inputs = tuple(with_noise(adata, self.sd, context.rng) for adata in source.inputs)
         return attrs.evolve(source, inputs=inputs)
 
@@ -51,7 +51,7 @@ class Subsample(_Perturbation):
     def run(self, source: spec.Sample | None, context: spec.Context) -> spec.Sample:
         from ._cells import with_cells
 
-        source = required(source, self.name)
+        source = required(source, self)
         sizes = [adata.n_obs for adata in source.inputs]
         return with_cells(source, [context.rng.permutation(n) < self.share * n for n in sizes])
 
@@ -61,6 +61,7 @@ class Split(_Perturbation):
     """Split the cells at random into two inputs, whose clusters of the same name correspond."""
 
     name = "split"
+    source_size = 1
 
     batch_effect: float = option(
         0.0,
@@ -72,7 +73,7 @@ class Split(_Perturbation):
         from ._cells import with_cells
         from ._expression import with_batch_effect
 
-        source = required(source, self.name, 1)
+        source = required(source, self)
         (adata,), (truth,) = source.inputs, source.truth.inputs
         names = () if truth.clusters is None else truth.clusters.dropna().unique()
         twins = spec.Truth((truth, truth), pairs=tuple((name, name) for name in names))
@@ -103,7 +104,7 @@ class RemoveBranch(_Perturbation):
     def run(self, source: spec.Sample | None, context: spec.Context) -> spec.Sample:
         from ._cells import candidates, leading_only_to, with_cells
 
-        source = required(source, self.name)
+        source = required(source, self)
         truth = source.truth.inputs[-1]
         choices = candidates(truth, self.part)
         if truth.clusters is None or not choices:
