@@ -1,7 +1,11 @@
 from . import pl as pl
+from .analyses.alignment import Alignments as Alignments
+from .analyses.compare import ConditionEffects as ConditionEffects
+from .analyses.fates import FateMap as FateMap
 from .analyses.flow import project as project
 from .analyses.flow import random_walks as random_walks
 from .analyses.trends import GeneTrends as GeneTrends
+from .analyses.uncertainty import FateUncertainty as FateUncertainty
 from .bench import Scores as Scores
 from .bench import Suite as Suite
 from .declare.faults import PipelineError as PipelineError

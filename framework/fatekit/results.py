@@ -125,6 +125,9 @@ class Result(Findings, _Run):
         if self.trajectory:
             tree = self.trajectory
             lines["trajectory"] = f"from {tree.root!r} to {sample_of(tree.leaves, 10)}"
+        if self.comparison:
+            for row in self.comparison.fates.itertuples():
+                lines[f"{row.state} in {row.condition}"] = f"{row.effect:+.3f} (q = {row.qval:.2g})"
         held = attrs.asdict(self.findings(), recurse=False)
         lines["holds"] = ", ".join(["data", *(k for k, v in held.items() if v is not None)])
         width = max(map(len, lines))

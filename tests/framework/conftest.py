@@ -2,10 +2,10 @@ import subprocess
 import sys
 
 import pytest
-from packages import Onward
-from toys import y_shape
 
 import fatekit as fk
+from packages import Onward
+from toys import y_shape
 
 
 @pytest.fixture

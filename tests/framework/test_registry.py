@@ -1,9 +1,9 @@
 import attrs
 import pytest
-from packages import Onward, install, kernel_source
 
 import fatekit as fk
 import fatekit_spec as spec
+from packages import Onward, install, kernel_source
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from scipy.special import ndtr, ndtri
 
 import fatekit_spec as spec
 from fatekit.numerics.correlation import benjamini_hochberg, correlate
+from fatekit.numerics.expression import expression_scale
 from fatekit_spec import Array, Matrix, option
 
 if TYPE_CHECKING:
@@ -59,6 +60,11 @@ class Drivers(spec.Method):
             return _tidy([], adata.var_names, np.empty((len(MEASURES), adata.n_vars, 0)))
         cells = self._usable_cells(adata, fates, context)
         expression = adata.X if self.layer is None else adata.layers[self.layer]
+        if self.layer is None and expression_scale(expression) == "counts":
+            context.warn(
+                "X holds raw counts, so the drivers also reflect sequencing depth. Run the "
+                "preprocessor 'normalize' first, or pass result.data."
+            )
         signals = fates.to_numpy()[cells]
         corr = correlate(expression, signals, cells)
         if self.test == "fisher":

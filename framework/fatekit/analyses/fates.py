@@ -55,6 +55,11 @@ class Fates(spec.Method):
 
     def run(self, chain: spec.Chain, states: spec.States, context: spec.Context) -> FateMap:
         """Make the cells that represent the states absorbing, and follow the chain to them."""
+        if not states.memberships.index.equals(chain.cells):
+            raise spec.DataError(
+                "The states are of other cells than the chain, or of the same in another order. "
+                "Estimate them from this chain."
+            )
         names = self._targets(states)
         absorption = Absorption(
             chain.matrix,

@@ -52,6 +52,10 @@ def project(chain: Chain, embedding: npt.ArrayLike, graph: Sparse | None = None)
     By default the graph joins cells between which the chain can move, in either direction.
     Arrows are at most 2 long. Cells with NaN coordinates are ignored, and get NaN.
     """
+    if isinstance(embedding, str):
+        raise DataError(f"Pass the coordinates themselves, such as adata.obsm[{embedding!r}].")
+    if graph is not None and graph.shape != chain.matrix.shape:
+        raise DataError(f"The graph has {graph.shape[0]} cells, and the chain {len(chain.cells)}.")
     points = np.asarray(embedding, dtype=float)
     if points.ndim != 2 or len(points) != len(chain.cells):
         raise DataError(

@@ -98,8 +98,13 @@ class StateEditor:
         for old, new in (keys.rename or {}).items():
             self.merge(new, [self._state_for(old)])
 
-        terminal = [self._state_for(name) for name in (*(keys.terminal or ()), *keys.add_terminal)]
-        initial = [self._state_for(name) for name in keys.initial or ()]
+        def states_for(names: Sequence[str]) -> list[str]:
+            """A renamed state still answers to its old name, unless another has taken that."""
+            renamed = {o: n for o, n in (keys.rename or {}).items() if o not in self.states.names}
+            return [self._state_for(renamed.get(name, name)) for name in names]
+
+        terminal = states_for([*(keys.terminal or ()), *keys.add_terminal])
+        initial = states_for(keys.initial or ())
         by_hand = {*terminal, *initial}
         if keys.terminal is None:
             terminal = [name for name in self.states.terminal if name not in by_hand] + terminal

@@ -32,8 +32,12 @@ def assign(document: dict[str, Any], key: str, value: Any) -> None:
     slot, *path = key.split(".")
     if slot in PLUGIN_SLOTS and PLUGIN_SLOTS[slot].is_list and path:
         _assign_in_list(document.setdefault(slot, []), slot, path, value)
+    elif path or not isinstance(value, bool):
+        _assign_in_table(document, [slot, *path], value)
+    elif value:
+        document.setdefault(slot, {})
     else:
-        _assign_in_table(document, [slot, *path], None if value is False and not path else value)
+        document.pop(slot, None)
 
 
 def _assign_in_list(steps: list[Any], slot: str, path: list[str], value: Any) -> None:

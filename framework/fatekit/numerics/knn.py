@@ -1,5 +1,7 @@
 """Euclidean nearest neighbours: exact for small inputs, and of measured recall for large ones."""
 
+from typing import Any
+
 import numpy as np
 
 from fatekit_spec import Array
@@ -148,7 +150,7 @@ def _append_reverse_links(found: Array, links: Array, lengths: Array) -> None:
 
 
 @jit
-def _insert(found: Array, squares: Array, query: int, point: int, square: float) -> int:
+def _insert(found: Array, squares: Array, query: int, point: int, square: Any) -> int:
     """Put `point` into the query's sorted list in place of the farthest, and return its rank."""
     rank = found.shape[1] - 1
     while rank > 0 and squares[query, rank - 1] > square:

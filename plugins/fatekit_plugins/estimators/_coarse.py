@@ -12,7 +12,8 @@ def coarse_matrix(matrix: Sparse, memberships: Array, weights: Array) -> Array:
     """Return (χᵀDχ)⁻¹ χᵀDPχ. Its rows sum to 1; overlapping states can make entries negative."""
     weighted = memberships.T * weights
     # Least squares, since surplus states can be combinations of the others.
-    return np.linalg.lstsq(weighted @ memberships, weighted @ (matrix @ memberships))[0]
+    coarse: Array = np.linalg.lstsq(weighted @ memberships, weighted @ (matrix @ memberships))[0]
+    return coarse
 
 
 def long_run(coarse: Array, start: Array) -> Array:

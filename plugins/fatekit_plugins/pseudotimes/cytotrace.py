@@ -39,15 +39,9 @@ class CytoTrace(spec.Pseudotime):
         return (spec.needs.EXPRESSION, spec.needs.GRAPH, *layer)
 
     def check(self, adata: AnnData) -> None:
-        from fatekit.numerics.expression import expression_scale
-
-        has_counts = keys.COUNTS in adata.layers
-        if not has_counts and adata.X is not None and expression_scale(adata.X) == "scaled":
-            raise spec.DataError(
-                "CytoTRACE counts the genes detected in each cell, but X has negative values: it "
-                "was scaled or centred, which hides the zeros. Put counts or log-normalised "
-                f"expression in X, or counts in layers[{keys.COUNTS!r}]."
-            )
+        # From either of these, the preprocessor 'normalize' may yet restore the zeros.
+        if adata.raw is None and "spliced" not in adata.layers:
+            _refuse_scaled(adata)
 
     def run(self, adata: AnnData, roots: spec.Array, context: spec.Context) -> spec.Array:
         import numpy as np
@@ -57,7 +51,7 @@ class CytoTrace(spec.Pseudotime):
 
         from ._potency import log_expression, marker_weights
 
-        self.check(adata)
+        _refuse_scaled(adata)
         if adata.n_vars < ENOUGH_GENES:
             context.warn(
                 f"CytoTRACE is meant for whole transcriptomes. Among only {adata.n_vars:,} genes, "
@@ -70,6 +64,22 @@ class CytoTrace(spec.Pseudotime):
         else:
             potency = NeighborMeans(spec.neighbor_graph(adata))(expression @ weights[:, None])[:, 0]
         if not np.ptp(potency) > 0:
-            raise spec.DataError("The CytoTRACE score is NaN, or the same in every cell.")
+            raise spec.DataError(
+                "The CytoTRACE score is NaN, or the same in every cell, as it is when all cells "
+                "are each other's neighbours. With few cells, lower "
+                "preprocessor.neighbors.n_neighbors."
+            )
         times: spec.Array = ((potency.max() - potency) / np.ptp(potency)).astype(float)
         return times
+
+
+def _refuse_scaled(adata: AnnData) -> None:
+    from fatekit.numerics.expression import expression_scale
+
+    has_counts = keys.COUNTS in adata.layers
+    if not has_counts and adata.X is not None and expression_scale(adata.X) == "scaled":
+        raise spec.DataError(
+            "CytoTRACE counts the genes detected in each cell, but X has negative values: it "
+            "was scaled or centred, which hides the zeros. Put counts or log-normalised "
+            f"expression in X, or counts in layers[{keys.COUNTS!r}]."
+        )

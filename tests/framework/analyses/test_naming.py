@@ -2,12 +2,12 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
-from packages import Onward
-from toys import symmetric_knn, y_shape
 
 import fatekit as fk
 import fatekit_spec as spec
 from fatekit.analyses.naming import name_states
+from packages import Onward
+from toys import symmetric_knn, y_shape
 
 
 def named(clusters, terminal=(), initial=()):
@@ -81,3 +81,9 @@ def test_the_backward_chain_gives_the_initial_state(y):
     states = run(y, n_states=2, initial_from_backward=True).states
     assert states.initial == ("P",)
     assert y.obs["time"].iloc[states.positions("P")].max() < 0.2
+
+
+def test_a_role_may_use_the_name_that_a_state_had_before_renaming(y):
+    states = run(y, rename={"A": "Up"}, terminal=["A", "B"]).states
+    assert states.terminal == ("Up", "B")
+    assert list(states.positions("Up")) == list(run(y).states.positions("A"))

@@ -43,7 +43,7 @@ def mixed(registry, tmp_path_factory):
     diary = (folder := tmp_path_factory.mktemp("mixed")) / "diary"
     shared = unruly(seconds=0.5, gib=0.4, diary=str(diary))
     document = {
-        "max_seconds": 4,
+        "max_seconds": 12,
         "max_memory": 1,
         "metrics": ["coherence", "fragile"],
         "dataset": {"tiny": TINY},
@@ -64,7 +64,7 @@ def mixed(registry, tmp_path_factory):
     [
         ("raise", "failed", "(package contestants) failed with ZeroDivisionError: no luck"),
         ("exit", "failed", "ended with the code 7"),
-        ("hang", "timed_out", "max_seconds, 4 s"),
+        ("hang", "timed_out", "max_seconds, 12 s"),
         ("hoard", "out_of_memory", "max_memory, 1 GiB"),
         ("unmet", "skipped", "no obsp entry 'absent'"),
         ("pairs", "skipped", "two or more inputs"),

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from packages import Onward
 
 import fatekit as fk
 from fatekit.declare.files import find_file, parse, preset_names
 from fatekit.declare.reference import describe_as_text, reference_page
 from fatekit.declare.schema import json_schema
+from packages import Onward
 
 
 @pytest.fixture(scope="module")

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from packages import Onward
 
 import fatekit as fk
 from fatekit.declare.files import preset_names
 from fatekit.declare.overrides import parse_assignment
 from fatekit_spec import OptionError
+from packages import Onward
 
 TOML = """\
 cluster_key = "clusters"

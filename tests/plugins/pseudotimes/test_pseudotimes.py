@@ -128,6 +128,15 @@ class TestCytoTrace:
         maturing.layers["counts"] = counts
         np.testing.assert_allclose(times(CytoTrace(), maturing), expected)
 
+    def test_scaled_data_will_do_once_normalize_has_read_raw(self, maturing):
+        expected = times(CytoTrace(), maturing)
+        maturing.raw = maturing.copy()
+        maturing.X = maturing.X - maturing.X.mean(axis=0)
+        pipeline = fk.Pipeline(pseudotime=CytoTrace())
+        np.testing.assert_allclose(pipeline.run(maturing).pseudotime, expected, atol=1e-5)
+        with pytest.raises(spec.DataError, match="hides the zeros"):
+            times(CytoTrace(), maturing)
+
     def test_refuses_expression_without_zeros(self, maturing):
         maturing.X = maturing.X + 1
         with pytest.raises(spec.DataError, match="needs the zeros"):

@@ -14,6 +14,11 @@ from ...citations import CELLRANK
 if TYPE_CHECKING:
     from anndata import AnnData
 
+POSITION_REMEDY = (
+    "Set kernel.velocity.position_key to what the velocities move: 'X', or a layer such as "
+    "'spliced'."
+)
+
 
 @attrs.frozen
 class Velocity(spec.Kernel):
@@ -66,7 +71,7 @@ class Velocity(spec.Kernel):
             return spec.Need(f"layers/{key}", f"obsm/{key}", remedy=remedy)
 
         vectors = entry(self.velocity_key, spec.needs.VELOCITY.remedy)
-        positions = entry(self.position_key, "Set position_key to what the velocities move.")
+        positions = entry(self.position_key, POSITION_REMEDY)
         return (
             spec.needs.GRAPH,
             vectors,

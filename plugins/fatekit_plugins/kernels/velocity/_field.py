@@ -67,7 +67,8 @@ class Field:
         if not len(sizes):
             raise spec.DataError(
                 "The velocities point towards no neighbour: they are all 0, or the cells all have "
-                "one position. For a field of one dimension, set similarity to 'cosine'."
+                "one position. With few cells, lower preprocessor.neighbors.n_neighbors. For a "
+                "field of one dimension, set similarity to 'cosine'."
             )
         return 1 / float(np.median(sizes, overwrite_input=True))
 

@@ -9,6 +9,8 @@ from anndata import AnnData
 import fatekit_spec as spec
 from fatekit_spec import Array, Matrix
 
+from . import POSITION_REMEDY
+
 
 @attrs.frozen(eq=False)
 class Columns:
@@ -50,11 +52,13 @@ def read_field(adata: AnnData, position_key: str, velocity_key: str) -> tuple[Co
         position_slot, positions = f"{group}/{position_key}", _by_rows(entries[position_key])
     else:
         problem = spec.unknown(f"{group} entry", position_key, filter(None, entries))
-        raise spec.DataError(f"The positions must lie beside {velocity_slot}. {problem}")
+        raise spec.DataError(
+            f"The positions must lie beside {velocity_slot}. {problem} {POSITION_REMEDY}"
+        )
     if positions.shape != velocities.shape:
         raise spec.DataError(
             f"{velocity_slot} has {velocities.shape[1]} columns, but {position_slot} has "
-            f"{positions.shape[1]}. Set position_key to what the velocities move."
+            f"{positions.shape[1]}. {POSITION_REMEDY}"
         )
 
     columns = np.arange(velocities.shape[1])
