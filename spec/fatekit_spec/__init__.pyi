@@ -40,6 +40,7 @@ from .needs import Need as Need
 from .options import option as option
 from .plugin import CONTRACT as CONTRACT
 from .plugin import Extra as Extra
+from .plugin import Footprint as Footprint
 from .plugin import Method as Method
 from .plugin import Plugin as Plugin
 from .schur import Schur as Schur

@@ -56,6 +56,7 @@ class Estimator(Plugin):
     """Finds the macrostates of a chain, and proposes the initial and terminal ones."""
 
     kind = "estimator"
+    reads_any_layer = False
 
     @abstractmethod
     def run(self, chain: Chain, context: Context) -> States:
@@ -66,6 +67,7 @@ class Solver(Plugin):
     """Does the large sparse linear algebra."""
 
     kind = "solver"
+    reads_any_layer = False
 
     @abstractmethod
     def schur(
@@ -109,6 +111,7 @@ class TrendFitter(Plugin):
     """Fits expression against time along one lineage."""
 
     kind = "trend_fitter"
+    reads_any_layer = False
 
     @abstractmethod
     def run(self, observations: Observations, context: Context) -> Trends:

@@ -28,6 +28,7 @@ class Drivers(spec.Method):
     """Rank genes by their correlation with each fate."""
 
     name = "drivers"
+    reads_any_layer = False
 
     layer: str | None = option(None, "The layer with the expression. By default, X.")
     clusters: tuple[str, ...] | None = option(

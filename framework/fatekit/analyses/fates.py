@@ -44,6 +44,7 @@ class Fates(spec.Method):
     """The probability that a walk from each cell ends in each terminal state."""
 
     name = "fates"
+    reads_any_layer = False
 
     towards: tuple[str, ...] | None = option(
         None, "The states to end in, intermediate ones included. By default, the terminal states."

@@ -12,10 +12,11 @@ from typing import Any, Literal
 import attrs
 import psutil
 
+from fatekit.memory import GIB
+
 Status = Literal["ok", "skipped", "failed", "timed_out", "out_of_memory"]
 
 POLL_SECONDS = 0.01
-GIB = 2**30
 
 # A fork starts with the libraries loaded, but only Linux's own are safe to fork with.
 _processes: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")

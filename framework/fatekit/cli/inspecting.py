@@ -71,13 +71,14 @@ def schema() -> None:
 @click.option("--clear", is_flag=True, help="Delete the cached steps.")
 def cache(clear: bool) -> None:
     """Show where finished steps are kept, and how much room they take."""
+    from fatekit.memory import GIB
     from fatekit.running.cache import Cache
 
     store = Cache()
     if clear:
         store.clear()
     sizes = [status.st_size for status in store.entries().values()]
-    usage = f"{sum(sizes) / 2**30:.2f} of {store.limit / 2**30:g} GiB"
+    usage = f"{sum(sizes) / GIB:.2f} of {store.limit / GIB:g} GiB"
     click.echo(f"{store.folder}: {len(sizes)} steps, {usage}")
 
 

@@ -92,11 +92,9 @@ def run(
 
 def _reader(origin: dict[str, str]) -> Callable[[], Input]:
     def read() -> Input:
-        from fatekit.io import read_data
         from fatekit.running.inputs import Input
 
-        arguments: dict[str, Any] = {k: v for k, v in origin.items() if k in READ_ARGUMENTS}
-        given = Input.of(read_data(**arguments), **arguments)
+        given = Input.open(**{k: v for k, v in origin.items() if k in READ_ARGUMENTS})
         if "digest" in origin and origin["digest"] != given.digest:
             raise DataError(
                 f"{origin['path']} differs from what the run read. To use it anyway, name it "

@@ -9,8 +9,9 @@ import h5py
 from anndata import AnnData
 
 import fatekit_spec as spec
+from fatekit.memory import require_room
 
-from . import tenx
+from . import h5ad, tenx
 from .expression import Orientation, read_expression
 from .files import PathLike, existing, extension, reading, require_format
 from .joining import annotate, merged
@@ -42,6 +43,18 @@ def read_data(
     Raises:
         DataError: A file is missing, damaged or ambiguous, or the files do not belong together.
     """
+    return open_data(path, annotations, merge, genes, with_layers=True)[0]
+
+
+def open_data(
+    path: PathLike,
+    annotations: PathLike | None = None,
+    merge: PathLike | None = None,
+    genes: Orientation | None = None,
+    *,
+    with_layers: bool = False,
+) -> tuple[AnnData, h5ad.StoredLayers | None]:
+    """Do as `read_data`, but where the format allows, leave the layers in the file."""
     if genes is not None and genes not in get_args(Orientation):
         raise spec.OptionError(f"genes must be 'rows' or 'columns', not {genes!r}.")
     # Mistakes in the other arguments come to light before the large file is read.
@@ -50,27 +63,30 @@ def read_data(
     with warnings.catch_warnings():
         # anndata remarks on old layouts as it updates them, and on repeated names.
         warnings.simplefilter("ignore")
-        adata = _read(existing(path), genes)
+        adata, stored = _read(existing(path), genes, with_layers or second is not None)
         if second is not None:
-            adata = merged(adata, _read(second, genes), second)
+            adata = merged(adata, _read(second, genes, with_layers=True)[0], second)
         if table is not None:
             annotate(adata, table)
-    return adata
+    return adata, stored
 
 
-def _read(path: Path, genes: Orientation | None) -> AnnData:
+def _read(
+    path: Path, genes: Orientation | None, with_layers: bool
+) -> tuple[AnnData, h5ad.StoredLayers | None]:
     suffix = extension(path)
     with reading(path, f"a {suffix} file" if suffix else "a data set"):
         require_format(path)
-        adata = _read_format(path, suffix, genes)
+        if suffix in HDF5:
+            adata, stored = _read_hdf5(path, with_layers)
+        else:
+            adata, stored = _read_format(path, suffix, genes), None
         if 0 in adata.shape:
             raise spec.DataError(f"It has {adata.n_obs} cells and {adata.n_vars} genes.")
-        return adata
+        return adata, stored
 
 
 def _read_format(path: Path, suffix: str, genes: Orientation | None) -> AnnData:
-    if suffix in HDF5:
-        return _read_hdf5(path)
     if suffix == ".zarr":
         return anndata.read_zarr(path)
     if path.is_dir() or suffix == ".mtx" or tenx.is_part(path):
@@ -80,12 +96,13 @@ def _read_format(path: Path, suffix: str, genes: Orientation | None) -> AnnData:
     raise spec.DataError(FORMATS)
 
 
-def _read_hdf5(path: Path) -> AnnData:
+def _read_hdf5(path: Path, with_layers: bool) -> tuple[AnnData, h5ad.StoredLayers | None]:
     if path.suffix.lower() == ".gz":
         raise spec.DataError("It is gzipped. Unpack it first.")
     with h5py.File(path) as file:
+        if h5ad.is_current_layout(file) and not with_layers:
+            return h5ad.read_without_layers(file), h5ad.StoredLayers.of(file)
         if "obs" in file:
-            return anndata.read_h5ad(path)
-        if "row_attrs" in file:
-            return read_loom(file)
-        return tenx.read_h5(file)
+            require_room(h5ad.size_in_memory([file]), "Its content")
+            return anndata.read_h5ad(path), None
+        return read_loom(file) if "row_attrs" in file else tenx.read_h5(file), None

@@ -11,8 +11,8 @@ from typing import Any, Protocol
 import attrs
 import platformdirs
 
+from fatekit.memory import GIB, gib_setting
 from fatekit.storage.atomic import replacing
-from fatekit_spec import OptionError
 
 DEFAULT_GIB = 10
 ABANDONED_AFTER_SECONDS = 24 * 3600
@@ -52,11 +52,8 @@ def _default_folder() -> Path:
 
 
 def _default_limit() -> int:
-    gib = os.environ.get("FATEKIT_CACHE_GIB", DEFAULT_GIB)
-    try:
-        return int(float(gib) * 2**30)
-    except (ValueError, OverflowError):
-        raise OptionError(f"Set FATEKIT_CACHE_GIB to a number, not {gib!r}.") from None
+    chosen = gib_setting("FATEKIT_CACHE_GIB")
+    return DEFAULT_GIB * GIB if chosen is None else chosen
 
 
 @attrs.frozen

@@ -1,7 +1,10 @@
 """A data set as the user gave it."""
 
+from __future__ import annotations
+
+from collections.abc import Set
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import attrs
 import pandas as pd
@@ -10,6 +13,9 @@ from anndata.utils import make_index_unique
 
 from fatekit_spec import DataError, cluster_labels, keys, shallow_copy
 from fatekit_spec.codec import fingerprint
+
+if TYPE_CHECKING:
+    from fatekit.io.h5ad import StoredLayers
 
 USUAL_CLUSTER_KEYS = ("clusters", "leiden", "louvain")
 
@@ -20,8 +26,18 @@ class Input:
     origin: dict[str, str] = attrs.Factory(dict)
     """The arguments of `read_data`, if it came from a file."""
 
+    stored: StoredLayers | None = None
+    """The layers in that file. `adata` has only those that were asked for."""
+
     @classmethod
-    def of(cls, adata: AnnData, **origin: str) -> Self:
+    def open(cls, **origin: Any) -> Self:
+        from fatekit.io.data import open_data
+
+        adata, stored = open_data(**origin)
+        return cls(adata, origin, stored)
+
+    @classmethod
+    def of(cls, adata: AnnData) -> Self:
         if not isinstance(adata, AnnData):
             kind = type(adata).__name__
             raise DataError(f"A pipeline runs on AnnData, not {kind}. fk.read_data opens a file.")
@@ -29,11 +45,24 @@ class Input:
             raise DataError("The data has no cells. Check how it was filtered.")
         if adata.isbacked:
             adata = adata.to_memory()
-        return cls(shallow_copy(adata.copy() if adata.is_view else adata), origin)
+        return cls(shallow_copy(adata.copy() if adata.is_view else adata))
 
     @cached_property
     def digest(self) -> str:
-        return fingerprint(self.adata)
+        # An annotation table changes obs alone.
+        return fingerprint([self.stored.file_digest, self.adata.obs] if self.stored else self.adata)
+
+    @property
+    def unread_layers(self) -> Set[str]:
+        return self.stored.names - set(self.adata.layers) if self.stored else set()
+
+    def with_layers(self, names: Set[str]) -> Self:
+        """Return the input with these of its unread layers in memory."""
+        if not (self.stored and names):
+            return self
+        adata = shallow_copy(self.adata)
+        adata.layers.update(self.stored.read(names))
+        return attrs.evolve(self, adata=adata)
 
     @cached_property
     def cells(self) -> pd.Index:

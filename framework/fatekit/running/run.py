@@ -1,14 +1,17 @@
 """A whole run: check every input, run the steps on each, then align them."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import attrs
 
 import fatekit_spec as spec
 from fatekit.declare.plan import Plan, Task, default_task
+from fatekit.memory import require_room
 from fatekit.pipeline import Pipeline
 from fatekit.results import MultiResult, Result
+from fatekit.storage.annotate import EXPRESSION
 from fatekit_spec import Context, DataError
 
 from .cache import Cache, Memory, Store
@@ -32,6 +35,7 @@ def run(
 ) -> Result | MultiResult:
     """Run `pipeline`, reusing the steps in the `cache` and those of an `earlier` run."""
     plans = pipeline.plans(len(inputs))
+    inputs = [_with_used_layers(given, plan) for given, plan in zip(inputs, plans, strict=True)]
     lasting = [Cache()] if cache is True else [cache] if cache else []
     if earlier:
         memory = Memory(earlier.inputs, dict(earlier.values))
@@ -46,16 +50,23 @@ def run(
         number = position + 1 if len(inputs) > 1 else None
         try:
             data = given.working_copy(plan.settings.cluster_key)
-            schedules.append(schedule(plan, data))
+            schedules.append(schedule(plan, data, given.unread_layers))
         except DataError as error:
             raise DataError(f"Input {number}: {error}") if number else error from None
-        key = [memory.inputs[position], plan.settings.cluster_key]
+        key = [memory.inputs[position], sorted(given.unread_layers), plan.settings.cluster_key]
         all_stages.append(Stages(plan, executor, context, data, {"data": key}, number))
     for task in plans[0].all("alignment"):
         for checked in (task, *plans[0].all("aligner")):
             check_files(checked)
         with blame(task):
             task.method.check_inputs([stages.data for stages in all_stages])
+
+    footprints = (
+        task.method.footprint(stages.data)
+        for stages, tasks in zip(all_stages, schedules, strict=True)
+        for task in tasks
+    )
+    require_room(spec.Footprint.in_turn(footprints).peak, "This run")
 
     for stages, tasks in zip(all_stages, schedules, strict=True):
         stages.run(tasks)
@@ -76,6 +87,17 @@ def run(
         for stages, given in zip(all_stages, inputs, strict=True)
     ]
     return results[0] if len(results) == 1 else MultiResult.of(results, alignment)
+
+
+def _with_used_layers(given: Input, plan: Plan) -> Input:
+    if not (offered := given.unread_layers):
+        return given
+    # A result of an earlier run is about to be replaced, and must not be copied back.
+    used = {name for name in offered if name.startswith(EXPRESSION)}
+    for task in chain.from_iterable(plan.tasks.values()):
+        with blame(task):
+            used |= task.method.layers_used(given.adata, offered) & offered
+    return given.with_layers(used)
 
 
 def _align(plan: Plan, all_stages: Sequence[Stages], context: Context) -> Any:

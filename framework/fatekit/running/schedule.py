@@ -1,5 +1,6 @@
 """Which steps run on an input and in what order, checked against it before any does."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from anndata import AnnData
@@ -13,16 +14,17 @@ from .calls import blame
 from .inputs import cluster_key_of, clusters_of
 
 
-def schedule(plan: Plan, adata: AnnData) -> list[Task]:
+def schedule(plan: Plan, adata: AnnData, unread_layers: Collection[str] = ()) -> list[Task]:
     """Return the steps that the wanted outputs need, or say why this input cannot give them."""
     tasks = _without_idle_preprocessors(_in_order(plan))
+    present = needs.slots_of(adata) | {f"layers/{name}" for name in unread_layers}
     try:
-        tasks = with_needs_met(tasks, adata)
+        tasks = with_needs_met(tasks, present)
     except DataError as error:
         if not _maps_fates_only_for_root(plan):
             raise
         # If the tree's own needs are not met either, that is the error to show.
-        with_needs_met([t for t in tasks if t.kind not in ("kernel", "estimator")], adata)
+        with_needs_met([t for t in tasks if t.kind not in ("kernel", "estimator")], present)
         raise DataError(
             "Nothing in the data gives the trajectory a direction. Set trajectory_builder.root "
             f"to a cluster, a cell or a marker gene. (Velocities would give one. {error})"
@@ -97,9 +99,9 @@ def _is_on_demand(task: Task) -> bool:
     return task.kind == "preprocessor" and task.keys.on_demand
 
 
-def with_needs_met(tasks: list[Task], adata: AnnData) -> list[Task]:
+def with_needs_met(tasks: list[Task], slots: Collection[str]) -> list[Task]:
     """Drop the on-demand steps that cannot run, and refuse if any other cannot."""
-    present = needs.slots_of(adata)
+    present = set(slots)
     obstacles: dict[str, str] = {}
     kept = []
     for task in tasks:

@@ -17,6 +17,7 @@ from fatekit.declare.plan import Plan, Task
 from fatekit.findings import Findings
 from fatekit_spec import Array, Chain, Context, DataError, Observations, States, keys, shallow_copy
 from fatekit_spec.codec import parts_of
+from fatekit_spec.needs import slots_of
 from fatekit_spec.values import values_of
 
 from .calls import call, weighted_sum
@@ -45,7 +46,8 @@ class Stages:
     def _step(
         self, task: Task, compute: Callable[[Context], Any], *depends_on: Any
     ) -> tuple[Any, str]:
-        with_needs_met([task], self.data)  # an earlier step may not have kept its promise
+        # An earlier step may not have kept its promise.
+        with_needs_met([task], slots_of(self.data))
         return self.executor.run(
             task,
             compute,

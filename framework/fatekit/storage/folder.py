@@ -21,6 +21,7 @@ from .annotate import annotate
 from .tables import write_csv
 
 if TYPE_CHECKING:
+    from fatekit.analyses.alignment import Alignments
     from fatekit.results import MultiResult, Result
 
 RECORD = "run.json"
@@ -50,12 +51,8 @@ def save(whole: Result | MultiResult, folder: Path, *, report: bool) -> None:
     with _staging(folder) as stage:
         tables = whole.alignment.tables() if whole.alignment else {}
         for result, suffix in zip(results, suffixes(len(results)), strict=True):
-            adata = shallow_copy(result.source.adata)
-            annotate(
-                adata, result, None, alignment=whole.alignment if result is results[0] else None
-            )
-            with anndata.settings.override(allow_write_nullable_strings=True):
-                adata.write_h5ad(stage / f"result{suffix}.h5ad")
+            alignment = whole.alignment if result is results[0] else None
+            _write_h5ad(result, alignment, stage / f"result{suffix}.h5ad")
             tables |= {f"{name}{suffix}": table for name, table in result.tables().items()}
         for name, table in tables.items():
             write_csv(table, stage / f"{name}.csv")
@@ -72,6 +69,16 @@ def save(whole: Result | MultiResult, folder: Path, *, report: bool) -> None:
             files=sorted(path.name for path in stage.iterdir()),
         )
         (stage / RECORD).write_text(record.to_json(), encoding="utf-8")
+
+
+def _write_h5ad(result: Result, alignment: Alignments | None, path: Path) -> None:
+    source = result.source
+    adata = shallow_copy(source.adata)
+    annotate(adata, result, None, alignment=alignment)
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        adata.write_h5ad(path)
+    if source.stored and source.unread_layers:
+        source.stored.copy(source.unread_layers, path)
 
 
 @contextmanager

@@ -23,6 +23,7 @@ class Connectivity(spec.Kernel):
     """
 
     name = "connectivity"
+    reads_any_layer = False
     citations = (CELLRANK,)
 
     density_normalize: bool = option(True, "Keep the walk from being drawn to dense regions.")

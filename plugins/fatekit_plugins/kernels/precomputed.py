@@ -24,6 +24,7 @@ class Precomputed(spec.Kernel):
     """
 
     name = "precomputed"
+    reads_any_layer = False
 
     matrix: str = option("T_fwd", "An entry of obsp, or the path of a .npz or .mtx file.")
     density_normalize: bool = option(False, "Keep the walk from being drawn to dense regions.")

@@ -21,6 +21,7 @@ class Harmonypy(spec.Preprocessor):
     """
 
     name = "harmonypy"
+    reads_any_layer = False
     extra = spec.Extra(("harmonypy",), 'pip install "fatekit[harmonypy]"')
     citations = (
         "Korsunsky I, et al. (2019) Fast, sensitive and accurate integration of single-cell data "

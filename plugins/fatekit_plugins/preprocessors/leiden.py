@@ -21,6 +21,7 @@ class Leiden(spec.Preprocessor):
     """
 
     name = "leiden"
+    reads_any_layer = False
     citations = (
         "Traag VA, Waltman L, van Eck NJ (2019) From Louvain to Leiden: guaranteeing "
         "well-connected communities. Sci Rep 9, 5233.",

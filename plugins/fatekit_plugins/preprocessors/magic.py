@@ -26,6 +26,7 @@ class Magic(spec.Preprocessor):
     """
 
     name = "magic"
+    reads_any_layer = False
     citations = (
         "van Dijk D, et al. (2018) Recovering gene interactions from single-cell data using data "
         "diffusion. Cell 174, 716-729.",

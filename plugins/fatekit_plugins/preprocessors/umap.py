@@ -23,6 +23,7 @@ class Umap(spec.Preprocessor):
     """
 
     name = "umap"
+    reads_any_layer = False
     citations = (
         "McInnes L, Healy J, Melville J (2018) UMAP: uniform manifold approximation and "
         "projection for dimension reduction. arXiv:1802.03426.",

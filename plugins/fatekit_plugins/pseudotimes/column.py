@@ -18,6 +18,7 @@ class Column(spec.Pseudotime):
     """Take the times from a column of obs."""
 
     name = "column"
+    reads_any_layer = False
     needs_root = False
 
     time_key: str = option(keys.PSEUDOTIME, "The obs column with a time for each cell.")

@@ -24,6 +24,7 @@ class CytoTrace(spec.Pseudotime):
     """
 
     name = "cytotrace"
+    reads_any_layer = False
     needs_root = False
     citations = (
         "Gulati GS, et al. (2020) Single-cell transcriptional diversity is a hallmark of "

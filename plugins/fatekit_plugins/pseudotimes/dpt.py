@@ -21,6 +21,7 @@ class DiffusionPseudotime(spec.Pseudotime):
     """
 
     name = "dpt"
+    reads_any_layer = False
     citations = (
         "Haghverdi L, Büttner M, Wolf FA, Buettner F, Theis FJ (2016) Diffusion pseudotime "
         "robustly reconstructs lineage branching. Nat Methods 13, 845-848.",

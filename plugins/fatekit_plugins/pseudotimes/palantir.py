@@ -21,6 +21,7 @@ class Palantir(spec.Pseudotime):
     """
 
     name = "palantir"
+    reads_any_layer = False
     citations = (
         "Setty M, et al. (2019) Characterization of cell fate probabilities in single-cell data "
         "with Palantir. Nat Biotechnol 37, 451-460.",

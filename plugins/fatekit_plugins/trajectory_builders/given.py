@@ -23,6 +23,7 @@ class Given(spec.TrajectoryBuilder):
     """
 
     name = "given"
+    reads_any_layer = False
 
     parents: dict[str, str] | None = option(None, "The parent of each cluster but the root.")
     tree_key: str = option("tree", "The uns entry with such a mapping, if `parents` is not set.")

@@ -31,6 +31,7 @@ class AlignmentAnalysis(spec.Method):
     """Match genes, align every input to the reference, and score genes and matches."""
 
     name = "alignment"
+    reads_any_layer = False
 
     orthologs: str | None = option(
         None,

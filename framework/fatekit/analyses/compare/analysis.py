@@ -29,6 +29,7 @@ class Compare(spec.Method):
     """Test whether fates, progress and gene trends differ between conditions, sample by sample."""
 
     name = "compare"
+    reads_any_layer = False
 
     condition_key: str = option(REQUIRED, "The obs column with the conditions.")
     sample_key: str | None = option(

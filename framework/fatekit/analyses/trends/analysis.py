@@ -26,6 +26,7 @@ class TrendAnalysis(spec.Method):
     """Fit expression against pseudotime along each lineage."""
 
     name = "trends"
+    reads_any_layer = False
 
     genes: Literal["drivers", "all"] | tuple[str, ...] = option(
         "drivers", "'drivers' for the leading drivers of each lineage, 'all', or a list of names."

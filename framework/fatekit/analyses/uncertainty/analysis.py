@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 import fatekit_spec as spec
+from fatekit.memory import GIB
 from fatekit.numerics.absorption import Absorption
 from fatekit_spec import Array, Context, option
 
@@ -43,6 +44,7 @@ class Uncertainty(spec.Method):
     """Intervals for fates, and support for states and drivers, from random draws of the data."""
 
     name = "uncertainty"
+    reads_any_layer = False
 
     n_draws: int = option(100, "The number of draws of cells and velocities.", at_least=10)
     n_state_draws: int = option(
@@ -94,7 +96,7 @@ class Uncertainty(spec.Method):
         )
 
     def _room_for(self, fates: pd.DataFrame) -> Array:
-        most_draws = MOST_GIB * 2**30 // (fates.size * np.float32().nbytes)
+        most_draws = MOST_GIB * GIB // (fates.size * np.float32().nbytes)
         if self.n_draws > most_draws:
             raise spec.OptionError(
                 f"{self.n_draws:,} draws of {len(fates):,} cells would take over {MOST_GIB} GiB. "

@@ -21,6 +21,7 @@ class DynamicTimeWarping(spec.Aligner):
     """
 
     name = "dtw"
+    reads_any_layer = False
     citations = (
         CAPITAL,
         "Tavenard R, et al. (2020) Tslearn, a machine learning toolkit for time series data. "

@@ -23,6 +23,7 @@ class TreeAlignment(spec.Aligner):
     """
 
     name = "tree_dp"
+    reads_any_layer = False
     citations = (
         CAPITAL,
         "Jiang T, Wang L, Zhang K (1995) Alignment of trees: an alternative to tree edit. "

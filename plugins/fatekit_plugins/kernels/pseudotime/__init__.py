@@ -68,6 +68,7 @@ class Pseudotime(_AlongTime):
     """
 
     name = "pseudotime"
+    reads_any_layer = False
     citations = (CELLRANK_2,)
 
     time_key: str = option(
@@ -96,6 +97,7 @@ class CytoTrace(_AlongTime):
     """
 
     name = "cytotrace"
+    reads_any_layer = False
     citations = (*pseudotimes.CytoTrace.citations, CELLRANK_2)
 
     n_genes: int = option(200, "How many genes make up the score.", at_least=1)

@@ -29,6 +29,7 @@ class RealTime(spec.Kernel):
     """
 
     name = "realtime"
+    reads_any_layer = False
     citations = (
         CELLRANK_2,
         "Schiebinger G, et al. (2019) Optimal-transport analysis of single-cell gene expression "

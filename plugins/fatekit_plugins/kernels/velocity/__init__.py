@@ -30,6 +30,7 @@ class Velocity(spec.Kernel):
     """
 
     name = "velocity"
+    reads_any_layer = False
     citations = (CELLRANK,)
 
     model: Literal["stochastic", "deterministic", "monte_carlo"] = option(

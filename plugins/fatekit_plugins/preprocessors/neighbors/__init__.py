@@ -30,6 +30,7 @@ class Neighbors(spec.Preprocessor):
     """
 
     name = "neighbors"
+    reads_any_layer = False
     citations = (SCANPY,)
 
     n_neighbors: int | None = option(

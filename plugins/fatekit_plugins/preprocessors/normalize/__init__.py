@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from typing import TYPE_CHECKING, Literal
 
 import attrs
@@ -45,6 +46,26 @@ class Normalize(spec.Preprocessor):
     def provides(self) -> tuple[str, ...]:
         return ("X", f"var/{keys.VARIABLE}")
 
+    def layers_used(self, adata: AnnData, offered: Set[str]) -> Set[str]:
+        from fatekit.numerics.expression import expression_scale
+
+        from ._steps import is_selected
+
+        if self.layer is not None or adata.X is None:
+            return offered
+        if (scale := self.scale or expression_scale(adata.X)) == "scaled":
+            return offered
+        if self._flags_genes(adata) and not is_selected(adata, scale, self._gene_count):
+            return {keys.COUNTS, "spliced", "unspliced"}
+        return {keys.COUNTS}
+
+    def _flags_genes(self, adata: AnnData) -> bool:
+        return self.n_top_genes is not None or keys.VARIABLE not in adata.var
+
+    @property
+    def _gene_count(self) -> int:
+        return self.n_top_genes or 2000
+
     def check(self, adata: AnnData) -> None:
         from ._steps import sources
 
@@ -59,8 +80,6 @@ class Normalize(spec.Preprocessor):
             log_expression(result, source)
         if self.min_genes is not None or source.scale == "counts":
             result = drop_cells(result, self.min_genes, context)
-        if self.n_top_genes is not None or keys.VARIABLE not in adata.var:
-            result.var[keys.VARIABLE] = flag_variable_genes(
-                result, source.scale, self.n_top_genes or 2000
-            )
+        if self._flags_genes(adata):
+            result.var[keys.VARIABLE] = flag_variable_genes(result, source.scale, self._gene_count)
         return result

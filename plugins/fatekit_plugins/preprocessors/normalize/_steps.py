@@ -128,12 +128,17 @@ def drop_cells(adata: AnnData, min_genes: int | None, context: spec.Context) -> 
     return adata[keep].copy()
 
 
+def is_selected(adata: AnnData, scale: Scale, count: int) -> bool:
+    """Log values of no more genes than are wanted are taken to be a selection already."""
+    return scale == "log" and adata.n_vars <= count
+
+
 def flag_variable_genes(adata: AnnData, scale: Scale, count: int) -> spec.Array:
-    """Flag at most `count` genes. Log values of no more genes than that were already selected."""
+    """Flag at most `count` genes."""
     genes = np.arange(adata.n_vars)
     if scale == "scaled":
         genes = most_varying(adata.X, genes, count)
-    elif scale != "log" or adata.n_vars > count:
+    elif not is_selected(adata, scale, count):
         genes = most_dispersed(adata.X, _well_measured_genes(adata), count)
     return np.isin(np.arange(adata.n_vars), genes)
 

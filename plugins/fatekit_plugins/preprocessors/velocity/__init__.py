@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from typing import TYPE_CHECKING
 
 import attrs
@@ -52,6 +53,11 @@ class Velocity(spec.Preprocessor):
     @property
     def provides(self) -> tuple[str, ...]:
         return (f"obsm/{keys.VELOCITY}", f"obsm/{keys.MOMENTS}")
+
+    def layers_used(self, adata: AnnData, offered: Set[str]) -> Set[str]:
+        if self._keeps_given and (keys.VELOCITY in offered or keys.VELOCITY in adata.obsm):
+            return {keys.VELOCITY}
+        return {"spliced", "unspliced"}
 
     def run(self, adata: AnnData, context: spec.Context) -> AnnData:
         if self._keeps_given and spec.needs.VELOCITY.is_met(spec.needs.slots_of(adata)):

@@ -25,6 +25,7 @@ class FateTree(spec.TrajectoryBuilder):
     """
 
     name = "fate_tree"
+    reads_any_layer = False
     needs_fates = True
     citations = (CELLRANK,)
 

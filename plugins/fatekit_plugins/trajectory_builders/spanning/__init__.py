@@ -26,6 +26,7 @@ class MinimumSpanningTree(spec.TrajectoryBuilder):
     """The minimum spanning tree of the clusters' median centroids."""
 
     name = "mst"
+    reads_any_layer = False
     citations = (CAPITAL,)
 
     use_rep: str = option(keys.PCA, "The obsm entry in which centroids are measured.")
@@ -62,6 +63,7 @@ class Paga(spec.TrajectoryBuilder):
     """
 
     name = "paga"
+    reads_any_layer = False
     citations = (
         "Wolf FA, et al. (2019) PAGA: graph abstraction reconciles clustering with trajectory "
         "inference through a topology preserving map of single cells. Genome Biol 20, 59.",
