@@ -49,11 +49,11 @@ def _limits() -> Iterator[tuple[int, int, str]]:
         for kind, used in ((psutil.RLIMIT_AS, usage.vms), (psutil.RLIMIT_DATA, usage.data)):
             if (limit := psutil.Process().rlimit(kind)[0]) != psutil.RLIM_INFINITY:
                 yield limit, used, "the limit of this process (ulimit)"
-        for limit in _control_group_limits(Path("/proc/self/cgroup")):
+        for limit in control_group_limits(Path("/proc/self/cgroup")):
             yield limit, usage.rss, "the limit of this job or container"
 
 
-def _control_group_limits(memberships: Path, root: Path = _CONTROL_GROUPS) -> Iterator[int]:
+def control_group_limits(memberships: Path, root: Path = _CONTROL_GROUPS) -> Iterator[int]:
     """Yield what Slurm, Docker and their like allow, in either version of control groups."""
     with suppress(OSError):
         for line in memberships.read_text().splitlines():

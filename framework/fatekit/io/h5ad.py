@@ -36,6 +36,11 @@ class StoredLayers:
             require_room(size_in_memory(layers.values()), "Its layers")
             return {name: read_elem(layer) for name, layer in layers.items()}
 
+    def size(self, names: Collection[str]) -> int:
+        """Return the most bytes that a copy of these layers takes."""
+        with self._open() as file:
+            return min(size_in_memory(file["layers"][name] for name in names), self.stamp[0])
+
     def copy(self, names: Collection[str], target: Path) -> None:
         """Add layers to another h5ad file, a piece at a time and as they are stored."""
         with self._open() as file, h5py.File(target, "r+") as other:

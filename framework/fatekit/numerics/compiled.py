@@ -7,7 +7,7 @@ times longer to compile, and its threads fight those of BLAS.
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import pairwise
 from typing import Any, ParamSpec, TypeVar, cast
@@ -25,9 +25,11 @@ _thread_limits: list[int] = []
 
 
 def jit(function: Callable[P, T]) -> Callable[P, T]:
-    """Compile `function` on first use, and keep the machine code on disk."""
-    compiler = numba.njit(cache=True, nogil=True, fastmath=_REORDER_ARITHMETIC, error_model="numpy")
-    return cast("Callable[P, T]", compiler(function))
+    """Compile `function` on first use, and keep the machine code on disk if any folder allows."""
+    compiled = numba.njit(nogil=True, fastmath=_REORDER_ARITHMETIC, error_model="numpy")(function)
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast("Callable[P, T]", compiled)
 
 
 def thread_count() -> int:
@@ -38,6 +40,8 @@ def thread_count() -> int:
 @contextmanager
 def limit_threads(count: int) -> Iterator[None]:
     """Hold compiled loops and BLAS to `count` threads."""
+    import scipy.linalg  # noqa: F401  # it has a BLAS of its own, and only loaded ones are held
+
     _thread_limits.append(count)
     try:
         with threadpool_limits(count):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ from fatekit.running.record import Record
 from fatekit_spec import DataError, FatekitError, shallow_copy
 
 from .annotate import annotate
+from .room import require_disk, size_on_disk
 from .tables import write_csv
 
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 RECORD = "run.json"
 REPORT = "report.html"
+STAGE_PREFIX = ".fatekit-partial-"
 
 
 def suffixes(inputs: int) -> list[str]:
@@ -75,6 +78,8 @@ def _write_h5ad(result: Result, alignment: Alignments | None, path: Path) -> Non
     source = result.source
     adata = shallow_copy(source.adata)
     annotate(adata, result, None, alignment=alignment)
+    unread = source.stored.size(source.unread_layers) if source.stored else 0
+    require_disk(path, size_on_disk(adata) + unread)
     with anndata.settings.override(allow_write_nullable_strings=True):
         adata.write_h5ad(path)
     if source.stored and source.unread_layers:
@@ -84,7 +89,9 @@ def _write_h5ad(result: Result, alignment: Alignments | None, path: Path) -> Non
 @contextmanager
 def _staging(folder: Path) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
+    for left_by_a_kill in folder.glob(f"{STAGE_PREFIX}*"):
+        shutil.rmtree(left_by_a_kill, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=STAGE_PREFIX, dir=folder) as name:
         stage = Path(name)
         yield stage
         earlier, new = _earlier_files(folder), {path.name for path in stage.iterdir()}

@@ -79,6 +79,16 @@ class Velocity(spec.Kernel):
             spec.needs.EXPRESSION if self.position_key == "X" else positions,
         )
 
+    def footprint(self, adata: AnnData) -> spec.Footprint:
+        if keys.GRAPH not in adata.obsp:
+            return spec.Footprint()
+        flag = f"{self.velocity_key}_genes"
+        genes = adata.var[flag].isin([True]).sum() if flag in adata.var else 0
+        tables = 1 if self.model == "deterministic" else 2
+        return spec.Footprint(
+            kept=12 * adata.obsp[keys.GRAPH].size, working=tables * 4 * adata.n_obs * genes
+        )
+
     def run(self, adata: AnnData, context: spec.Context) -> spec.Chain:
         from .._edges import chain_from, with_weights
         from ._field import Field

@@ -75,6 +75,12 @@ class Neighbors(spec.Preprocessor):
     def provides(self) -> tuple[str, ...]:
         return (f"obsp/{keys.GRAPH}", f"obsm/{keys.PCA}")
 
+    def footprint(self, adata: AnnData) -> spec.Footprint:
+        if keys.GRAPH in adata.obsp and not (self.rebuild or self._shapes_the_graph):
+            return spec.Footprint()
+        links = adata.n_obs * min(self.n_neighbors or 30, adata.n_obs)
+        return spec.Footprint(kept=24 * links, working=24 * links)
+
     def check(self, adata: AnnData) -> None:
         if adata.n_obs < 3:
             raise spec.DataError(f"A neighbour graph needs at least 3 cells, not {adata.n_obs}.")

@@ -66,6 +66,13 @@ class Normalize(spec.Preprocessor):
     def _gene_count(self) -> int:
         return self.n_top_genes or 2000
 
+    def footprint(self, adata: AnnData) -> spec.Footprint:
+        from fatekit.numerics.expression import expression_scale, stored_values
+
+        if adata.X is None or (self.scale or expression_scale(adata.X)) in ("log", "scaled"):
+            return spec.Footprint()
+        return spec.Footprint(kept=4 * stored_values(adata.X).size)
+
     def check(self, adata: AnnData) -> None:
         from ._steps import sources
 

@@ -46,6 +46,9 @@ class Velocity(spec.Preprocessor):
     def _keeps_given(self) -> bool:
         return self.min_shared_counts is None and self.min_r2 is None
 
+    def _is_idle(self, adata: AnnData) -> bool:
+        return self._keeps_given and spec.needs.VELOCITY.is_met(spec.needs.slots_of(adata))
+
     @property
     def requires(self) -> tuple[spec.Need, ...]:
         return splicing_needs(unless=GIVEN_VELOCITIES if self._keeps_given else ())
@@ -55,12 +58,20 @@ class Velocity(spec.Preprocessor):
         return (f"obsm/{keys.VELOCITY}", f"obsm/{keys.MOMENTS}")
 
     def layers_used(self, adata: AnnData, offered: Set[str]) -> Set[str]:
-        if self._keeps_given and (keys.VELOCITY in offered or keys.VELOCITY in adata.obsm):
+        if self._is_idle(adata) or (self._keeps_given and keys.VELOCITY in offered):
             return {keys.VELOCITY}
         return {"spliced", "unspliced"}
 
+    def footprint(self, adata: AnnData) -> spec.Footprint:
+        if self._is_idle(adata):
+            return spec.Footprint()
+        variable = adata.var[keys.VARIABLE].isin([True]).sum() if keys.VARIABLE in adata.var else 0
+        # The model seldom fits fewer than a quarter of the variable genes.
+        matrix = 4 * adata.n_obs * (variable or min(adata.n_vars, 2000)) / 4
+        return spec.Footprint(kept=2 * matrix, working=matrix)
+
     def run(self, adata: AnnData, context: spec.Context) -> AnnData:
-        if self._keeps_given and spec.needs.VELOCITY.is_met(spec.needs.slots_of(adata)):
+        if self._is_idle(adata):
             return spec.shallow_copy(adata)
 
         from .._moments import Moments
