@@ -45,11 +45,14 @@ class Given(spec.TrajectoryBuilder):
         fates: pd.DataFrame | None,
         context: spec.Context,
     ) -> spec.Trajectory:
+        import pandas as pd
+
         clusters = spec.cluster_labels(adata, context.cluster_key or adata.uns[keys.CLUSTER_KEY])
         given = adata.uns[self.tree_key] if self.parents is None else self.parents
         if not isinstance(given, Mapping):
             raise spec.DataError(f"uns[{self.tree_key!r}] must map each cluster to its parent.")
-        links = {str(child): str(parent) for child, parent in given.items() if parent is not None}
+        # TOML and tables have no None, so they leave the root's parent blank.
+        links = {str(node): str(up) for node, up in given.items() if pd.notna(up) and up != ""}
         parents = dict.fromkeys(links.values()) | links
         for node in parents:
             if node not in clusters.cat.categories:

@@ -149,3 +149,33 @@ def test_a_table_of_other_identifiers_is_refused(tmp_path):
     (table := tmp_path / "orthologs.tsv").write_text("mouse\thuman\nENSMUSG01\tENSG01\n")
     with pytest.raises(spec.DataError, match=r"'GATA1'.*'ENSMUSG01'"):
         AlignmentAnalysis(orthologs=str(table)).check_inputs([with_genes("GATA1")[0]] * 2)
+
+
+def named(*genes):
+    side = linear(TIME, TIME)
+    values = np.outer(TIME, 1 + np.arange(len(genes)))
+    adata = anndata.AnnData(values, obs=side.adata.obs, var=pd.DataFrame(index=list(genes)))
+    return spec.Side(adata, side.trajectory)
+
+
+@pytest.mark.parametrize("header", ["mouse,entrez\n", ""])
+def test_orthologs_may_be_numbers_with_blanks_and_need_no_header(tmp_path, monkeypatch, header):
+    (tmp_path / "o.csv").write_text(f"{header}Trp53,7157\nGm1,\nGata1,2623\n")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert AlignmentAnalysis(orthologs="~/o.csv").files == (str(tmp_path / "o.csv"),)
+    result = analyse(named("Trp53", "Gata1"), named("2623", "7157"), orthologs="~/o.csv")
+    found = result.tables()["gene_scores"]["partner"]
+    assert found.to_dict() == {"Trp53": "7157", "Gata1": "2623"}
+
+
+def test_a_table_of_orthologs_that_goes_unused_draws_a_caution(tmp_path):
+    (table := tmp_path / "o.csv").write_text("mouse,human\nTrp53,TP53\nMpo,MPO\nSox9,SOX9\n")
+    sides, cautions = (named("TRP53", "MPO", "SOX9"), named("TP53", "MPO", "SOX9")), []
+    analyse(*sides, orthologs=str(table), warn=cautions.append)
+    assert ["'human' of the orthologs best" in caution for caution in cautions] == [True]
+
+
+def test_few_shared_genes_draw_a_caution():
+    sides, cautions = (named("Mpo", *(f"{kind}{i}" for i in range(20))) for kind in "ab"), []
+    analyse(*sides, warn=cautions.append)
+    assert ["share only 1 of 21 genes" in caution for caution in cautions] == [True]

@@ -56,6 +56,13 @@ def test_a_given_tree_comes_from_an_option_or_from_uns():
     assert partial.groups.isna().equals(adata.obs["clusters"] == "B")
 
 
+@pytest.mark.parametrize("blank", [None, "", np.nan])
+def test_the_root_of_a_given_tree_may_have_a_blank_parent(blank):
+    adata = y_shape()
+    adata.uns["tree"] = FORK | {"P": blank}
+    assert build(Given(), adata).parents == FORK
+
+
 @pytest.mark.parametrize(
     ("parents", "problem"), [({"a": "P"}, "Did you mean 'A'"), ({"A": "P", "P": "A"}, "one root")]
 )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from pathlib import Path
 from typing import Literal, Protocol
 
 import attrs
@@ -13,9 +14,12 @@ from anndata import AnnData
 import fatekit_spec as spec
 from fatekit_spec import option
 
-from .matching import match_genes, matched_sides, restricted
+from .matching import column_of, match_genes, matched_sides, restricted
 from .results import Alignments, Comparison
 from .scores import GeneScores, compare_genes
+
+FEW_SHARED = 0.1
+"""Inputs that share less of the smaller one's genes than this probably name them differently."""
 
 
 class Align(Protocol):
@@ -56,7 +60,7 @@ class AlignmentAnalysis(spec.Method):
 
     @property
     def files(self) -> tuple[str, ...]:
-        return (self.orthologs,) if self.orthologs else ()
+        return (str(Path(self.orthologs).expanduser()),) if self.orthologs else ()
 
     def check_inputs(self, inputs: Sequence[AnnData]) -> None:
         """Raise an error if these inputs, before any preprocessing, cannot be aligned."""
@@ -82,12 +86,26 @@ class AlignmentAnalysis(spec.Method):
     ) -> Alignments:
         reference, table = self.reference - 1, self._ortholog_table()
         pairs = list(combinations(range(len(datasets)), 2))
+        if table is not None:
+            columns = {column_of(adata.var_names, table) for adata, _ in datasets}
+            if len(columns) == 1:
+                context.warn(
+                    f"Every input's genes fit the column {columns.pop()!r} of the orthologs best, "
+                    "so the table is not used, and genes are matched by name. If the species "
+                    "differ, spell each one's genes as its column does, letter case included."
+                )
         comparisons = []
         distances = np.zeros((len(datasets),) * 2)
         for done, pair in enumerate(pairs):
             context.progress(done / len(pairs))
             i, j = pair[::-1] if pair[1] == reference else pair
             sides = matched_sides(datasets[i], datasets[j], table)
+            shared, fewer = sides[0].adata.n_vars, min(datasets[k][0].n_vars for k in pair)
+            if shared < FEW_SHARED * fewer:
+                context.warn(
+                    f"Inputs {i + 1} and {j + 1} share only {shared:,} of {fewer:,} genes, and the "
+                    "alignment rests on those. Use one kind of identifier, or alignment.orthologs."
+                )
             alignment = align(*sides, first_only=i != reference)
             distances[i, j] = distances[j, i] = alignment.normalized_distance
             if i != reference:
@@ -109,9 +127,13 @@ class AlignmentAnalysis(spec.Method):
         )
 
     def _ortholog_table(self) -> pd.DataFrame | None:
-        from fatekit.io import read_table
+        from fatekit.io.tables import read_text_table
 
-        return read_table(self.orthologs) if self.orthologs else None
+        if not self.orthologs:
+            return None
+        names = read_text_table(self.orthologs).texts  # As numbers, Entrez IDs would gain ".0".
+        # If the table has no header, what was taken for one is a pair of genes.
+        return pd.concat([names, pd.DataFrame([names.columns], columns=names.columns)])
 
     def _scores(self, sides: tuple[spec.Side, spec.Side], alignment: spec.Alignment) -> GeneScores:
         if self.gene_scores == "none":

@@ -24,7 +24,7 @@ def match_genes(first: pd.Index, second: pd.Index, orthologs: pd.DataFrame | Non
     links = pd.DataFrame({"i_key": one["i_key"], "j_key": one["i_key"]})
     remedy = "Use one kind of identifier, or set alignment.orthologs to a table of orthologs."
     if orthologs is not None:
-        columns = _column_of(first, orthologs), _column_of(second, orthologs)
+        columns = column_of(first, orthologs), column_of(second, orthologs)
         remedy = "The table of orthologs does not link them."
         if columns[0] != columns[1]:
             rows = orthologs[list(columns)].dropna()
@@ -78,7 +78,7 @@ def _folded(names: pd.Index | pd.Series) -> Array:
     return np.asarray(names.astype(str).str.casefold())
 
 
-def _column_of(genes: pd.Index, orthologs: pd.DataFrame) -> str:
+def column_of(genes: pd.Index, orthologs: pd.DataFrame) -> str:
     """Return the column with most of these genes. Case counts, since it tells species apart."""
     if orthologs.shape[1] < 2:
         raise spec.DataError("The table of orthologs needs a column for each of two species.")
