@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, Self, overload
 
 import attrs
 
-from fatekit_spec import OptionError
+from fatekit_spec import OptionError, unknown
 from fatekit_spec.values import plain, values_of
 
 from .declare import files
 from .declare.faults import Fault, Faults, PipelineError
 from .declare.overrides import assign
 from .declare.plan import Binder, Plan
-from .declare.slots import PLUGIN_SLOTS
+from .declare.slots import ANALYSES, KEYS, PLUGIN_SLOTS
 from .declare.steps import as_tables
 from .registry import Registry, installed
 
@@ -84,12 +84,17 @@ class Pipeline:
         tables, faults = _as_document(document), Faults()
         for key, value in changes.items():
             with faults.at(key):
+                if (slot := key.partition(".")[0]) not in (*KEYS, *tables):
+                    raise OptionError(unknown("key", slot, KEYS))
                 assign(tables, key, value)
                 tables = _as_document(tables)
         self._document = tables
 
         first = Binder(self.registry, faults=faults)
         self._plans = [first.plan(tables)]
+        for key in ANALYSES:
+            if changes.get(key) is False and self._plans[0].get(key):
+                first.fault((key,), "The pipeline's steps lead to this, so it cannot be removed.")
         self._list_lengths = first.list_lengths
         for position in range(1, max(first.list_lengths.values(), default=1)):
             self._plans.append(Binder(self.registry, position, faults).plan(tables))

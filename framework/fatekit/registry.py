@@ -5,12 +5,12 @@ import importlib.util
 import inspect
 from collections.abc import Iterator
 from functools import cache
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import attrs
 import pluggy
 
-from fatekit_spec import CONTRACT, KINDS, OptionError, Plugin, PluginError, unknown
+from fatekit_spec import CONTRACT, KINDS, Extra, Need, OptionError, Plugin, PluginError, unknown
 from fatekit_spec.hooks import GROUP, HOOK_NAMES, HOOKSPECS
 
 LOCAL = "local"
@@ -32,10 +32,10 @@ class Entry:
         if not (isinstance(cls, type) and issubclass(cls, tuple(KINDS.values()))):
             bases = ", ".join(base.__name__ for base in KINDS.values())
             raise PluginError(f"{cls!r} is not a subclass of one of fatekit_spec's {bases}.")
-        if not isinstance(getattr(cls, "name", None), str):
-            raise PluginError(f'{cls.__name__} has no name. Add a line: name = "my_method"')
         if not attrs.has(cls):
             raise PluginError(f"{cls.__name__} is not an attrs class. Put @attrs.frozen above it.")
+        if fault := _wrong_declaration(cls):
+            raise PluginError(f"{cls.__name__} {fault}")
 
     @property
     def qualified_name(self) -> str:
@@ -56,9 +56,37 @@ class Entry:
         if inspect.isabstract(self.cls):
             return f"It lacks the method {', '.join(sorted(self.cls.__abstractmethods__))}."
         extra = self.cls.extra
-        if extra and not all(importlib.util.find_spec(module) for module in extra.modules):
+        if extra and not all(map(_is_installed, extra.modules)):
             return f"It needs {', '.join(extra.modules)}. Install with: {extra.install}"
         return None
+
+
+def _wrong_declaration(cls: type[Any]) -> str | None:
+    """Catch the slips that would otherwise break a listing, or fail far from their cause."""
+    if "name" in attrs.fields_dict(cls):
+        return 'declares name as an option. Leave out its type: name = "my_method"'
+    if not isinstance(getattr(cls, "name", None), str):
+        return 'has no name. Add a line: name = "my_method"'
+    if not isinstance(cls.contract, int):
+        return f"must give its contract as a number: contract = {CONTRACT}"
+    extra = cls.extra
+    if extra is not None and not (isinstance(extra, Extra) and _is_tuple_of(str, extra.modules)):
+        return 'must give its extra as Extra(("module",), "pip install module").'
+    for name, item in {"citations": str, "requires": Need, "provides": str, "files": str}.items():
+        value = getattr(cls, name, ())
+        is_computed = hasattr(value, "__get__") and not inspect.isfunction(value)
+        if not (is_computed or _is_tuple_of(item, value)):
+            return f"must give {name} as a tuple of {item.__name__}; one item needs a comma: (x,)"
+    return None
+
+
+def _is_tuple_of(item: type, value: object) -> bool:
+    return isinstance(value, tuple | list) and all(isinstance(x, item) for x in value)
+
+
+def _is_installed(module: str) -> bool:
+    # To look for a submodule would import its package, or raise if that is missing.
+    return importlib.util.find_spec(module.partition(".")[0]) is not None
 
 
 @attrs.frozen

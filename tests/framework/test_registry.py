@@ -43,6 +43,11 @@ def test_an_installed_plugin_runs_in_a_pipeline(discover, y):
         ("misspelt", kernel_source("a", hook="fatekit_kernel"), "Did you mean 'fatekit_kernels'"),
         ("wrong-hook", kernel_source("a", hook="fatekit_solvers"), "belongs in fatekit_kernels"),
         ("no-name", kernel_source("a", body="name = None"), "has no name"),
+        ("typed-name", kernel_source("a", body="name: str = 'a'"), "Leave out its type"),
+        ("text-contract", kernel_source("a", body="contract = '1'"), "as a number"),
+        ("one-citation", kernel_source("a", body="citations = ('Me')"), "needs a comma"),
+        ("text-need", kernel_source("a", body="requires = ('obs/day',)"), "tuple of Need"),
+        ("one-module", kernel_source("a", body="extra = spec.Extra('ot', 'x')"), "Extra(("),
     ],
 )
 def test_a_broken_package_is_listed_and_spoils_nothing(discover, package, source, reason):
@@ -60,6 +65,8 @@ def test_a_broken_package_is_listed_and_spoils_nothing(discover, package, source
     [
         ("too-new", "contract = 99", "Upgrade fatekit"),
         ("lacking", "extra = spec.Extra(('absent',), 'pip install absent')", "pip install absent"),
+        ("dotted", "extra = spec.Extra(('absent.part',), 'pip install it')", "pip install it"),
+        ("reserved", "weight: float = 2", "'weight', which is a key of every kernel"),
     ],
 )
 def test_an_unavailable_plugin_is_refused_with_the_remedy(discover, package, body, remedy):

@@ -117,3 +117,8 @@ def test_a_plugin_can_be_checked_on_other_data():
     adata = toy_data()
     adata.obs["age"] = 1
     check_plugin(Demanding(), adata)
+
+
+def test_a_class_in_place_of_an_instance_is_told():
+    with pytest.raises(TypeError, match=r"instance.*DenseSolver\(\)"):
+        check_plugin(DenseSolver)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -45,12 +46,20 @@ def parse(path: Path) -> dict[str, Any]:
         content = loads(text)
     except (ValueError, RecursionError) as error:
         raise OptionError(
-            f"{path} cannot be parsed: {error}. Text needs straight quotes, true and false are "
-            "lower case, decimals take a point, and a path with backslashes takes single quotes."
+            f"{path} cannot be parsed: {error}.{_quoted_line(error, text)} Text needs straight "
+            "quotes, true and false are lower case, decimals take a point, and a path with "
+            "backslashes takes single quotes."
         ) from None
     if not isinstance(content, dict):
         raise OptionError(f"{path} holds no table of keys and values.")
     return content
+
+
+def _quoted_line(error: Exception, text: str) -> str:
+    """Show the line that a parser names, with invisible characters spelt out."""
+    named = re.search(r"line (\d+)", str(error))
+    line = text.split("\n")[int(named[1]) - 1] if named else ""
+    return f" The line reads {line!r:.120}." if line else ""
 
 
 def line_of(place: Place, text: str) -> int | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from fatekit_spec import OptionError, unknown
 
-from .slots import PLUGIN_SLOTS
+from .slots import PLUGIN_SLOTS, SETTINGS
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:
@@ -32,7 +32,7 @@ def assign(document: dict[str, Any], key: str, value: Any) -> None:
     slot, *path = key.split(".")
     if slot in PLUGIN_SLOTS and PLUGIN_SLOTS[slot].is_list and path:
         _assign_in_list(document.setdefault(slot, []), slot, path, value)
-    elif path or not isinstance(value, bool):
+    elif path or slot in SETTINGS or not isinstance(value, bool):
         _assign_in_table(document, [slot, *path], value)
     elif value:
         document.setdefault(slot, {})

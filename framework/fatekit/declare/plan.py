@@ -14,8 +14,10 @@ from .faults import Fault, Faults, Place
 from .files import PRESETS, parse
 from .slots import (
     ANALYSES,
+    KEYS,
     PLUGIN_SLOTS,
     PREREQUISITES,
+    SETTINGS,
     SHARED_BY_INPUTS,
     NoKeys,
     Settings,
@@ -79,7 +81,7 @@ class Binder:
     """Where a list gives one value for each input, and how many it has."""
 
     def plan(self, document: Mapping[str, Any]) -> Plan:
-        if not document.keys() - options_of(Settings).keys():
+        if not document.keys() - SETTINGS:
             self.fault(
                 (), "The pipeline has nothing to run. `fatekit show fates` prints an example."
             )
@@ -103,7 +105,13 @@ class Binder:
         elif entry := self._entry(slot, table, place):
             options = {key: value for key, value in table.items() if key != "use"}
             keys = PLUGIN_SLOTS[slot].keys if slot in PLUGIN_SLOTS else NoKeys
-            if configured := self.configure([entry.cls, keys], options, place):
+            if taken := options_of(entry.cls).keys() & {"use", *options_of(keys)}:
+                self.fault(
+                    place,
+                    f"{entry.cls.__name__} has an option {min(taken)!r}, which is a key of every "
+                    f"{slot}. Its author must rename it.",
+                )
+            elif configured := self.configure([entry.cls, keys], options, place):
                 return Task(slot, configured[0], configured[1], entry)
         return None
 
@@ -135,6 +143,8 @@ class Binder:
         values = {}
         for key, value in table.items():
             with self.faults.at(*place, key):
+                if key not in fields and key in SETTINGS and place and place[0] in KEYS:
+                    raise OptionError(f"{key} belongs at the top, above the first [table].")
                 if key not in fields:
                     raise OptionError(unknown("key", key, [*fields, *(also_valid or [])]))
                 values[key] = convert(self._own(value, fields[key], (*place, key)), fields[key])

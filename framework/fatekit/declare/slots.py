@@ -92,6 +92,11 @@ ANALYSES = {
     "alignment": "fatekit.analyses.alignment:AlignmentAnalysis",
 }
 
+SETTINGS = tuple(attrs.fields_dict(Settings))
+
+KEYS = (*SETTINGS, *PLUGIN_SLOTS, *ANALYSES)
+"""Everything that the top of a pipeline may hold."""
+
 PREREQUISITES = {
     "estimator": "kernel",
     "fates": "estimator",

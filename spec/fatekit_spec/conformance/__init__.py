@@ -18,6 +18,8 @@ def run_checks(plugin: Plugin, adata: AnnData | None = None) -> Iterator[tuple[s
 
     `adata` replaces `toy_data()`, for a plugin that needs more than that holds.
     """
+    if isinstance(plugin, type):
+        raise TypeError(f"Pass an instance, with its options: {plugin.__name__}()")
     trial = Trial.of(plugin, toy_data() if adata is None else adata)
     for check in CHECKS:
         if not trial.is_subject_to(check.__name__):

@@ -97,6 +97,7 @@ def test_a_class_or_an_instance_can_fill_a_slot():
         ({"estimator": Onward, "kernel": Onward}, "of kind kernel, not estimator"),
         ({"estimator": "gpcca"}, "needs a step in the slot kernel"),
         ({"kernel": Onward, "seed": 1.5}, "whole number"),
+        ({"kernel": {"use": "velocity", "cluster_key": "a"}}, "belongs at the top"),
         ({}, "nothing to run"),
     ],
 )
@@ -122,11 +123,12 @@ def test_a_file_saved_on_windows_is_the_same_pipeline(tmp_path):
     [
         (TOML.encode("utf-16"), "not UTF-8"),
         (TOML.replace('"clusters"', "“clusters”").encode(), "line 1.*straight quotes"),
+        ("seed =\xa01".encode(), r"reads 'seed =\\xa01'"),
         (b"a = " + b"[" * 100_000, "cannot be parsed"),
         (b"a = " + b"[" * 50 + b"]" * 50, "nested more than"),
         (b"#" * 5 * 2**20, "over 4 MiB"),
     ],
-    ids=["utf-16", "curly quotes", "endless", "deep", "huge"],
+    ids=["utf-16", "curly quotes", "no-break space", "endless", "deep", "huge"],
 )
 def test_an_unreadable_file_names_the_cause(tmp_path, content, message):
     (tmp_path / "p.toml").write_bytes(content)
@@ -180,6 +182,24 @@ def test_set_changes_adds_and_removes_without_touching_the_original():
     assert preset == fk.Pipeline.load("fates")
     with pytest.raises(fk.PipelineError, match="Did you mean 'velocity'"):
         preset.set({"kernel.velocty.model": "deterministic"})
+
+
+def test_true_adds_an_analysis_with_its_defaults_and_false_removes_it():
+    preset = fk.Pipeline.load("fates")
+    added = preset.set(dict([parse_assignment("uncertainty=true")]))
+    assert added.resolved().keys() - preset.resolved().keys() == {"uncertainty"}
+    assert added.set({"uncertainty": False}) == preset
+    tuned = added.set({"uncertainty.n_draws": 17})
+    assert tuned.set({"uncertainty": True}).resolved()["uncertainty"]["n_draws"] == 17
+
+
+@pytest.mark.parametrize(
+    ("key", "message"),
+    [("trend_fiter", "mean 'trend_fitter'"), ("drivers", "cannot be removed"), ("seed", "number")],
+)
+def test_a_removal_that_would_do_nothing_is_refused(key, message):
+    with pytest.raises(fk.PipelineError, match=message):
+        fk.Pipeline.load("fates", {key: False})
 
 
 def test_a_list_for_a_scalar_option_is_one_value_for_each_input():
