@@ -28,6 +28,9 @@ COMMON_GENE = re.compile(r"actb|gapdh|malat1|rp[ls]\d+a?|(slc|tmem|sox|gata)\d\w
 
 EXCEL_DATE = re.compile(r"\d{1,2}[-. ]+(Mar|Sep|Oct|Dec)", re.IGNORECASE)
 
+TALLIES = frozenset({"__no_feature", "N_noFeature"})
+"""Among the rows in which HTSeq and STAR count the reads that belong to no gene."""
+
 
 def read_expression(path: Path, genes: Orientation | None) -> AnnData:
     """Read a header of names, and rows that each hold a name and then numbers."""
@@ -94,8 +97,8 @@ def _numbers(rows: list[Row], layout: Layout) -> spec.Array:
     row, column = divmod(int(is_bad[codes].argmax()), cells.shape[1])
     raise spec.DataError(
         f"Line {rows[row].line}, column {layout.names[column + 1]!r}, has {cells[row, column]!r} "
-        "where a number belongs. Write 0 for no expression, and keep annotations in a table of "
-        "their own."
+        "where a number belongs. Write 0 for no expression, keep one column of names, as the "
+        "first, and put annotations in a table of their own."
     )
 
 
@@ -106,6 +109,10 @@ def _check_names(row_names: list[str], column_names: list[str]) -> None:
             raise spec.DataError(f"Name number {names.index('') + 1} in its {axis} is blank.")
         if names[-1].lower() in ("total", "sum", "grand total"):
             raise spec.DataError(f"Its {axis} ends with {names[-1]!r}. Remove the sums.")
+        if tallies := TALLIES.intersection(names):
+            raise spec.DataError(
+                f"Its {axis} has {min(tallies)!r}. Remove the counts of reads that are in no gene."
+            )
         if are_numbers(names) and (len(set(names)) < len(names) or not "".join(names).isdigit()):
             raise spec.DataError(
                 f"Its {axis} holds values ({spec.sample_of(names, 3)}), where the names of the "

@@ -56,7 +56,15 @@ class TextTable:
 
 
 def _are_numbers(texts: list[str]) -> bool:
-    return are_numbers(texts) and not any(map(IDENTIFIER.fullmatch, texts))
+    has_identifiers = any(map(IDENTIFIER.fullmatch, texts))
+    return are_numbers(texts) and not has_identifiers and not _are_subclusters(texts)
+
+
+def _are_subclusters(texts: list[str]) -> bool:
+    """Whether 1.10 follows 1.1 to 1.9. As a number, it would be merged with 1.1."""
+    present = set(texts)
+    wholes = (text.removesuffix(".10") for text in texts if text.endswith(".10"))
+    return any(all(f"{whole}.{part}" in present for part in range(1, 10)) for whole in wholes)
 
 
 def read_text_table(name: PathLike) -> TextTable:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import fatekit_spec as spec
-from fatekit.io import read_table
+from fatekit.io import read_data, read_table
 
 CLEAN = "cell,type,day,score\nc1,Ngn3 low,0,0.5\nc2,Bêta,2,1234.25\nc3,Alpha,4,\n"
 TABLE = pd.DataFrame(
@@ -102,3 +102,18 @@ def test_one_column_settles_the_notation_of_another(save):
 def test_a_table_that_cannot_be_read_names_the_cause(save, content, message):
     with pytest.raises(spec.DataError, match=rf"table\.csv.*{message}"):
         read_table(save(content))
+
+
+def test_subclusters_past_the_ninth_stay_apart(tmp_path):
+    rows = "".join(f"1.{part},{part / 10:.2f}\n" for part in range(1, 12))
+    (path := tmp_path / "cells.csv").write_text(f"cluster,time\n{rows}")
+    table = read_table(path)
+    assert table["cluster"].nunique() == 11
+    assert table["time"].iloc[-1] == 1.1
+
+
+@pytest.mark.parametrize("tally", ["__no_feature", "N_noFeature"])
+def test_reads_in_no_gene_are_not_taken_for_a_gene(tmp_path, tally):
+    (path := tmp_path / "counts.csv").write_text(f"gene,a,b\n{tally},900,800\nActb,1,2\n")
+    with pytest.raises(spec.DataError, match=f"{tally}.*in no gene"):
+        read_data(path)
