@@ -1,9 +1,7 @@
 """Alignment beside CAPITAL and tslearn."""
 
 import json
-import sys
 import tempfile
-from pathlib import Path
 
 import anndata
 import numpy as np
@@ -75,7 +73,7 @@ def exact_scores():
 
 
 def growth():
-    command = [Path(sys.executable).with_name("fatekit"), "run", "align"]
+    command = [timing.FATEKIT, "run", "align"]
     flags = ["--no-report", "--no-cache", *(f"--set={k}={v}" for k, v in SETTINGS.items())]
     for cells in (25_000, 100_000):
         with tempfile.TemporaryDirectory() as folder:

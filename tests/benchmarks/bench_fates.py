@@ -5,11 +5,9 @@ import os
 import sys
 import tempfile
 import time
-from pathlib import Path
 
-from timing import SHARED, YARDSTICK, Row, in_peer, process, simulated
+from timing import FATEKIT, SHARED, YARDSTICK, Row, in_peer, process, simulated
 
-FATEKIT = Path(sys.executable).with_name("fatekit")
 CELLRANK = YARDSTICK / "time_cellrank.py"
 STAGE_TARGETS = {"kernel": 40, "schur": 2, "macrostates": 20, "fates": 2, "drivers": 10}
 

@@ -7,16 +7,12 @@ from timing import PEERS, WORK, Row, in_peer, seconds, simulated
 from fatekit.io import read_data
 
 
-def write_csv(adata, path):
-    formats.counts_of(adata[:5000]).astype(int).rename_axis("cell").to_csv(path)
-
-
 WRITERS = {
     "h5ad": ("cells.h5ad", anndata.AnnData.write_h5ad),
     "loom with two layers": ("cells.loom", formats.write_loom),
     "10x h5": ("cells.h5", formats.write_10x_h5),
     "10x mtx": ("cells", formats.write_10x_mtx),
-    "CSV": ("cells.csv", write_csv),
+    "CSV": ("cells.csv", lambda adata, path: formats.write_csv(adata[:5000], path)),
 }
 
 

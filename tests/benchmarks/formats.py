@@ -71,3 +71,7 @@ def counts_of(adata, layer=None):
     """A dense table, whether the matrix is sparse or not."""
     matrix = adata.X if layer is None else adata.layers[layer]
     return pd.DataFrame(sp.csr_matrix(matrix).toarray(), adata.obs_names, adata.var_names)
+
+
+def write_csv(adata, path):
+    counts_of(adata).astype(int).rename_axis("cell").to_csv(path)

@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ import platformdirs
 
 SHARED = Path(os.environ.get("FATEKIT_SHARED", Path(__file__).parents[3] / "shared")).resolve()
 YARDSTICK = SHARED / "yardstick"
+FATEKIT = Path(sys.executable).with_name("fatekit")
 PEERS = Path(__file__).parent / "peers"
 WORK = Path(os.environ.get("FATEKIT_BENCH") or platformdirs.user_cache_dir("fatekit-bench"))
 

@@ -110,7 +110,7 @@ class Job:
         gauge.restart()
         with limit_threads(self.threads):
             result = run(pipeline, inputs, cache=steps)
-        return attrs.evolve(_as_outcome(result), seconds=steps.seconds, peak_memory=steps.memory)
+        return attrs.evolve(as_outcome(result), seconds=steps.seconds, peak_memory=steps.memory)
 
     def _sample_path(self, folder: Path) -> Path:
         return folder / f"{self.recipe.key}-{self.seed}.sample"
@@ -146,7 +146,7 @@ def _with_terminal_cells(
     return pipeline.set({"estimator.declare": left, "estimator.terminal": list(left)})
 
 
-def _as_outcome(whole: Result | MultiResult) -> spec.Outcome:
+def as_outcome(whole: Result | MultiResult) -> spec.Outcome:
     """Return a result as metrics see it."""
     comparisons = whole.alignment.comparisons if whole.alignment else ()
     first_two = (c.alignment for c in comparisons if c.inputs == (0, 1))

@@ -31,9 +31,9 @@ def plugins(name: str | None, markdown: bool) -> None:
         click.secho(kind, bold=True)
         for entry in registry.of_kind(kind):
             origin = "" if entry.package == "fatekit" else f" [{entry.package} {entry.version}]"
-            click.echo(f"  {registry.spelling(entry):20}{entry.summary}{origin}")
+            click.echo(f"  {registry.spelling(entry):22}  {entry.summary}{origin}")
             if entry.unavailable:
-                click.secho(f"  {'':20}unavailable: {entry.unavailable}", fg="yellow")
+                click.secho(f"  {'':24}unavailable: {entry.unavailable}", fg="yellow")
     for failure in registry.failures:
         click.secho(str(failure), fg="red")
 

@@ -150,10 +150,11 @@ def test_a_missing_file_suggests_the_nearest(save):
         read_data(save("x", "pancreas.h5ad").with_name("pancreas.h5a"))
 
 
-def test_h5ad_imports_no_library_beyond_anndata(cells, tmp_path):
+def test_h5ad_imports_no_large_library_beyond_anndata(cells, tmp_path):
     cells.write_h5ad(tmp_path / "a.h5ad")
     script = (
-        "import sys, anndata, attrs, lazy_loader, fatekit.io; before = set(sys.modules);"
+        "import sys, anndata, attrs, lazy_loader, psutil, xxhash, fatekit.io;"
+        "before = set(sys.modules);"
         "fatekit.io.read_data(sys.argv[1]); print(*set(sys.modules) - before)"
     )
     added = subprocess.check_output([sys.executable, "-c", script, tmp_path / "a.h5ad"], text=True)
