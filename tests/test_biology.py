@@ -1,5 +1,7 @@
 """The presets, with no hints, find what is known about real and simulated data."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -63,6 +65,21 @@ def test_each_hormone_is_a_leading_driver_of_its_fate(result):
 def test_the_pancreas_states_do_not_hinge_on_a_setting(pancreas, changes):
     found = roles(run(pancreas, "clusters", **changes), pancreas.obs["clusters"])
     assert found == (["Ngn3 low EP"], ENDOCRINE)
+
+
+def test_a_fate_that_is_narrowly_missed_is_pointed_out(pancreas, result):
+    assert not result.record.notes
+    adata = pancreas[np.random.default_rng(202).random(pancreas.n_obs) < 0.9].copy()
+    coarse = run(adata, "clusters", **{"preprocessor.neighbors.n_neighbors": 50})
+    assert "Delta" not in coarse.states.terminal
+    (note,) = coarse.record.notes
+    assert set(adata.obs["clusters"][re.findall(r"'([^']+)'", note)]) == {"Delta"}
+
+
+def test_an_end_too_small_for_a_state_is_not_blamed_on_their_number(pancreas):
+    found = run(pancreas, "clusters", **{"kernel.velocity.similarity": "dot_product"})
+    (note,) = found.record.notes
+    assert "too small to count as terminal" in note
 
 
 def test_cycling_ductal_cells_are_no_fate(read_data):

@@ -1,7 +1,5 @@
 """Where the process that a chain describes starts and ends, whatever the number of macrostates."""
 
-from collections.abc import Collection
-
 import attrs
 import numpy as np
 import pandas as pd
@@ -24,6 +22,8 @@ _CLEAR_RISE = 1.0
 _SAME_STAGE = 0.15
 # A dead end that clears the bar by less than this factor needs the flow to confirm it.
 _BEYOND_DOUBT = 1.5
+# One that the flow confirms is reported if it reaches this share of the bar.
+_NEAR_MISS = 0.9
 # Cells represent an end if they lie this deep in it on average.
 _DEEP_ENOUGH = 0.5
 # Memberships are flat along a committed branch. Among cells this close, the deepest represent it.
@@ -49,6 +49,9 @@ class Ends:
     n_closed: int
     """The number of sets of cells that no walk leaves."""
 
+    near_misses: list[Array]
+    """The depths of the late dead ends that are a little too shallow to count."""
+
     @property
     def has_direction(self) -> bool:
         return bool(self.potential.max() > _CLEAR_RISE)
@@ -73,6 +76,11 @@ class Ends:
         depths = self.depths_of(labels)
         return np.where(depths.max(axis=1) >= _DEEP_ENOUGH, depths.argmax(axis=1), -1)
 
+    def cells_in(self, depth: Array) -> Array:
+        """Return the positions of the cells that lie in an end, the deepest first."""
+        depths = depth[self.groups]
+        return np.argsort(-depths, kind="stable")[: (depths >= _DEEP_ENOUGH).sum()]
+
     def count_touched(self, cells: Array) -> int:
         """Return the number of ends that hold any of these cells."""
         return int((self.depths[:, self.groups[cells]].max(axis=1) >= _DEEP_ENOUGH / 2).sum())
@@ -86,6 +94,7 @@ def find_ends(chain: spec.Chain) -> Ends:
     potential = np.zeros(flow.shape[0])
     starts: list[Array] = []
     stops: list[Array] = []
+    near_misses: list[Array] = []
     count, components = connected_components(flow)
     for nodes in (np.flatnonzero(components == component) for component in range(count)):
         within = flow[nodes][:, nodes]
@@ -93,12 +102,12 @@ def find_ends(chain: spec.Chain) -> Ends:
         landscape = Landscape(within.T.tocsr() if chain.backward else within)
         late = landscape.potential
         if late.max() <= _CLEAR_RISE:
-            first, last = list[Array](), _undirected_ends(landscape)
+            first, near, last = list[Array](), list[Array](), _undirected_ends(landscape)
         else:
-            origins, fates = _origins_and_fates(landscape)
+            origins, fates, near = _origins_and_fates(landscape)
             first, last = (fates, origins) if chain.backward else (origins, fates)
         potential[nodes] = late.max() - late if chain.backward else late
-        for found, depths in ((starts, first), (stops, last)):
+        for found, depths in ((starts, first), (stops, last), (near_misses, near)):
             found += [np.bincount(nodes, depth, len(potential)) for depth in depths]
     stops += [inside for inside in closed if not any(inside[end.argmax()] for end in stops)]
     return Ends(
@@ -107,15 +116,17 @@ def find_ends(chain: spec.Chain) -> Ends:
         depths=np.array([*stops, *starts]),
         is_terminal=np.arange(len(stops) + len(starts)) < len(stops),
         n_closed=len(closed),
+        near_misses=[] if chain.backward else near_misses,
     )
 
 
-def _origins_and_fates(landscape: Landscape) -> tuple[list[Array], list[Array]]:
-    """Sort the dead ends into sources and fates, and add the sinks that are no dead ends."""
+def _origins_and_fates(landscape: Landscape) -> tuple[list[Array], list[Array], list[Array]]:
+    """Sort the dead ends into sources, fates and near misses. Sinks of the flow are fates too."""
     potential = landscape.potential
     origin, stage = int(potential.argmin()), _SAME_STAGE * potential.max()
     origins, fates = [(1 - potential / (1.5 * stage)).clip(0)], {}
-    tips = landscape.tips(origin, is_rival=potential > stage)
+    tips = landscape.tips(origin, is_rival=potential > stage, least=_NEAR_MISS)
+    near_misses = []
     for tip, depth in _depths(landscape, origin, tips).items():
         heart = (depth - _DEEP_ENOUGH).clip(0)
         level = np.average(potential, weights=heart)
@@ -124,7 +135,10 @@ def _origins_and_fates(landscape: Landscape) -> tuple[list[Array], list[Array]]:
         # A bulge on the side of a stream can pass for a shallow dead end, but the flow neither
         # rests in it nor leads into it.
         is_confirmed = level > potential.max() / 2 and (spread < _CLEAR_RISE or rise > spread / 2)
-        if rise < -stage / 2:
+        if tips[tip] <= 1:
+            if is_confirmed and rise >= -stage / 2:
+                near_misses.append(depth)
+        elif rise < -stage / 2:
             origins.append(depth)
         elif level > stage and (tips[tip] > _BEYOND_DOUBT or is_confirmed):
             fates[tip] = depth
@@ -134,7 +148,7 @@ def _origins_and_fates(landscape: Landscape) -> tuple[list[Array], list[Array]]:
         if not any(depth[sink.argmax()] > _DEEP_ENOUGH for depth in fates.values())
         and not landscape.is_on_the_way(sink, origin, list(fates))
     ]
-    return origins, [*fates.values(), *sinks]
+    return origins, [*fates.values(), *sinks], near_misses
 
 
 def _undirected_ends(landscape: Landscape) -> list[Array]:
@@ -146,8 +160,9 @@ def _undirected_ends(landscape: Landscape) -> list[Array]:
     return [*ends.values(), landscape.depth(start, first, others)]
 
 
-def _depths(landscape: Landscape, origin: int, tips: Collection[int]) -> dict[int, Array]:
-    depths = {tip: landscape.depth(tip, origin, [t for t in tips if t != tip]) for tip in tips}
+def _depths(landscape: Landscape, origin: int, tips: dict[int, float]) -> dict[int, Array]:
+    clear = [tip for tip, height in tips.items() if height > 1]
+    depths = {tip: landscape.depth(tip, origin, [t for t in clear if t != tip]) for tip in tips}
     return {tip: depth for tip, depth in depths.items() if depth.any()}
 
 

@@ -43,10 +43,11 @@ class Landscape:
         """Return the node that is hardest to reach from all others."""
         return int((self._green.diagonal() - 1 / self._volumes).argmax())
 
-    def tips(self, origin: int, is_rival: Array) -> dict[int, float]:
+    def tips(self, origin: int, is_rival: Array, least: float = 1) -> dict[int, float]:
         """Return the far ends of the dead ends that stand out, and how many times over they do.
 
         They are seen from `origin`, and measured against the dead ends at the `is_rival` nodes.
+        A `least` below 1 also admits those that reach only that share of the bar.
         """
         holding_times, rivals = {}, []
         for tip, time in self._longest_dead_ends(origin):
@@ -56,7 +57,7 @@ class Landscape:
             if len(rivals) == _MOST_TIPS + _RUNNERS_UP:
                 break
         bar = _bar_to_stand_out(rivals)
-        return {tip: time / bar for tip, time in holding_times.items() if time > bar}
+        return {tip: time / bar for tip, time in holding_times.items() if time > least * bar}
 
     def depth(self, tip: int, origin: int, other_tips: Sequence[int]) -> Array:
         """Return how far each node lies in the dead end of `tip`: 0 outside, 1 at its far end."""

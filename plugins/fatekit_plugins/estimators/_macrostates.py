@@ -11,7 +11,7 @@ from fatekit_spec import Array
 from ._coarse import coarse_matrix, long_run
 from ._ends import Ends, find_ends
 from ._memberships import crispness
-from ._roles import explain_roles, initial_states, terminal_states
+from ._roles import explain_roles, initial_states, terminal_states, warn_of_doubts
 from ._state_count import choose_subspace
 from ._subspace import Subspace
 from .gpcca import GPCCA
@@ -31,7 +31,7 @@ def find_macrostates(
     weights = _cell_weights(chain, options.weighting, ends, context)
     space, candidates = choose_subspace(chain, weights, ends, options, context)
     memberships = pd.DataFrame(fit(space), chain.cells)
-    if options.n_states is None and options.n_states_rule == "ends":
+    if options.gives_every_end_a_state:
         memberships = _with_every_end(memberships, ends, options.n_cells)
     memberships = memberships.rename(columns=str)
 
@@ -49,6 +49,8 @@ def find_macrostates(
         names,
     )
     at_ends = ends.match(labels)
+    if options.terminal_rule == "ends":
+        warn_of_doubts(labels, at_ends, ends, options, context)
     terminal = terminal_states(evidence, at_ends, ends, options, context)
     return spec.States(
         memberships=memberships,

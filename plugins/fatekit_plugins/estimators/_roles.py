@@ -22,7 +22,6 @@ def terminal_states(
         measure = "potential"
         chosen = np.setdiff1d(at_ends[ends.is_terminal], [-1])
         missing = "No state lies where the flow ends"
-        _warn_of_doubts(len(chosen), len(evidence), ends, context)
     if not len(chosen):
         context.warn(f"{missing}, so the one with the highest {measure} is terminal.")
         chosen = np.array([evidence[measure].argmax()])
@@ -74,14 +73,28 @@ def explain_roles(ends: Ends, options: GPCCA) -> str:
     )
 
 
-def _warn_of_doubts(n_terminal: int, n_states: int, ends: Ends, context: spec.Context) -> None:
+def warn_of_doubts(
+    labels: pd.Series, at_ends: Array, ends: Ends, options: GPCCA, context: spec.Context
+) -> None:
+    """Say where the terminal states may not be the fates."""
     if not ends.has_direction:
         context.warn(
             "The chain has no direction, so every tip of the data counts as terminal and no state "
             "as initial. Name the initial state, or add a directed kernel."
         )
-    if n_terminal < (n_ends := ends.is_terminal.sum()):
+    is_missed = ends.is_terminal & (at_ends < 0)
+    doubtful = list(ends.near_misses)
+    if options.gives_every_end_a_state:
+        doubtful += list(ends.depths[is_missed])
+    elif is_missed.any():
+        n_ends = ends.is_terminal.sum()
         context.warn(
-            f"The chain has {n_ends} ends, but {n_states} states resolve only {n_terminal} of "
-            "them. Raise n_states to see the others."
+            f"The chain has {n_ends} ends, but {len(labels.cat.categories)} states resolve only "
+            f"{n_ends - is_missed.sum()} of them. Raise n_states to see the others."
+        )
+    for cells in map(ends.cells_in, doubtful):
+        context.warn(
+            "A late dead end is just too small to count as terminal: the cells "
+            f"{spec.sample_of(labels.index[cells], 3)}. If they are a fate, name their cluster in "
+            "estimator.add_terminal."
         )

@@ -66,6 +66,10 @@ class GPCCA(spec.Estimator):
                 f"n_states must be a number or [least, most], not {list(bounds)}."
             )
 
+    @property
+    def gives_every_end_a_state(self) -> bool:
+        return self.n_states is None and self.n_states_rule == "ends"
+
     def run(self, chain: spec.Chain, context: spec.Context) -> spec.States:
         from ._macrostates import find_macrostates
 
