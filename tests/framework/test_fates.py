@@ -101,5 +101,5 @@ def test_fates_towards_an_intermediate_state():
     found = Fates(towards=("b", "a", "c")).run(chain, states, fk.context())
     expected = 1 - abs(np.arange(9) - 4) / 4
     np.testing.assert_allclose(found.probabilities["b"], expected, atol=1e-9)
-    with pytest.raises(spec.OptionError, match="Did you mean 'b'"):
+    with pytest.raises(spec.OptionError, match=r"Did you mean 'b'.*add_terminal"):
         Fates(towards=("B",)).run(chain, states, fk.context())

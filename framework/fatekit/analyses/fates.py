@@ -80,7 +80,8 @@ class Fates(spec.Method):
         names = list(dict.fromkeys(states.terminal if self.towards is None else self.towards))
         for name in names:
             if name not in states.names:
-                raise spec.OptionError(spec.unknown("state", name, states.names))
+                hint = " To make a state of a cluster, name it in estimator.add_terminal."
+                raise spec.OptionError(spec.unknown("state", name, states.names) + hint)
         if not names:
             raise spec.DataError(
                 "There is no state to compute fates towards. Set estimator.terminal or "

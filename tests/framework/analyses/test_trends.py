@@ -1,4 +1,5 @@
 import anndata
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
@@ -102,6 +103,20 @@ def test_terminal_cells_at_the_start_of_pseudotime_do_not_cut_the_lineage(adata)
     trends = analyse(adata, warn=warnings.append, given={"pseudotime": -adata.obs["time"]})
     assert np.ptp(trends["A"].time) > 0.95
     assert "check the root" in warnings[0]
+
+
+def test_a_chain_that_starts_late_in_pseudotime_is_pointed_out(adata):
+    warnings, states = [], states_ending_at(adata, P=0, A=1, B=1)
+    analyse(adata, given={"states": attrs.evolve(states, initial=["P"], terminal=["A", "B"])})
+    reversed_ = attrs.evolve(states, initial=["A"], terminal=["P", "B"])
+    analyse(adata, warn=warnings.append, given={"states": reversed_})
+    assert "starts in 'A', late in pseudotime" in warnings[0]
+
+
+def test_trends_iterate_over_their_lineages(adata):
+    trends = analyse(adata, genes=("marks_A",))
+    assert list(trends) == ["A", "B"]
+    assert "P" not in trends
 
 
 def test_cells_without_time_or_fate_are_left_out(adata):

@@ -105,7 +105,7 @@ def test_a_far_outlier_and_a_lone_cell_get_transitions():
 def test_a_time_point_of_a_few_cells_is_pooled_with_the_one_before():
     adata, cautions = course(60, 60, 3), []
     chain = RealTime().run(adata, fk.context(warn=cautions.append))
-    assert "Time 4 has only 3 cells" in cautions[0]
+    assert "Time 4 has too few cells (3)" in cautions[0]
     adata.obs["day"] = adata.obs["day"].clip(upper=2)
     np.testing.assert_allclose(chain.matrix.toarray(), matrix(adata), atol=1e-6)
 

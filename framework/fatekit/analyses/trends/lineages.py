@@ -57,6 +57,8 @@ def find_lineages(
             name: _ended(name, Lineage(time, fates[name].to_numpy(float)), labels, context)
             for name in names or known
         }
+    if states is not None:
+        _warn_of_a_late_start(states, time, context)
     usable = {name: lineage for name, lineage in lineages.items() if lineage.has_span}
     if not usable:
         raise spec.DataError(
@@ -69,6 +71,17 @@ def find_lineages(
             "missing in their cells."
         )
     return usable
+
+
+def _warn_of_a_late_start(states: spec.States, time: Array, context: spec.Context) -> None:
+    """A kernel that ignores the root may start at the other end of the data."""
+    ranks = pd.Series(time).rank(pct=True)
+    if states.initial and all(ranks[states.positions(s)].median() > 0.5 for s in states.initial):
+        context.warn(
+            f"The chain starts in {spec.sample_of(states.initial)}, late in pseudotime. Unless it "
+            "runs backward, the kernel's direction or the root is wrong; if the root is right, "
+            "use fates-pseudotime."
+        )
 
 
 def _ended(name: str, lineage: Lineage, labels: pd.Series, context: spec.Context) -> Lineage:

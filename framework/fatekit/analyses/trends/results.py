@@ -1,6 +1,6 @@
 """The result of the trend analysis."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import attrs
 import pandas as pd
@@ -34,6 +34,9 @@ class GeneTrends:
         if lineage not in self.lineages:
             raise spec.OptionError(spec.unknown("lineage", lineage, self.lineages))
         return self.lineages[lineage]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.lineages)
 
     @property
     def genes(self) -> pd.Index:

@@ -46,7 +46,7 @@ def without_bottlenecks(course: dict[float, Array], context: spec.Context) -> di
     for time, cells in later:
         if len(cells) < min(FEW_CELLS, len(pooled[before]) / 10):
             context.warn(
-                f"Time {time:g} has only {len(cells)} cells, too few to carry every lineage, "
+                f"Time {time:g} has too few cells ({len(cells)}) to carry every lineage, "
                 f"so they are pooled with those of time {before:g}."
             )
             pooled[before] = np.concatenate([pooled[before], cells])
