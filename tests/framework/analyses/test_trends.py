@@ -113,6 +113,12 @@ def test_a_chain_that_starts_late_in_pseudotime_is_pointed_out(adata):
     assert "starts in 'A', late in pseudotime" in warnings[0]
 
 
+def test_a_missing_layer_is_refused_with_the_remedy(adata):
+    pipeline = fk.Pipeline.load("fates-pseudotime", {"pseudotime.root": "c0"})
+    with pytest.raises(spec.DataError, match="Add the preprocessor that makes it"):
+        pipeline.set({"trends.layer": "magic"}).run(adata)
+
+
 def test_trends_iterate_over_their_lineages(adata):
     trends = analyse(adata, genes=("marks_A",))
     assert list(trends) == ["A", "B"]

@@ -68,7 +68,9 @@ class TrendAnalysis(spec.Method):
     def requires(self) -> tuple[spec.Need, ...]:
         if self.layer is None:
             return (spec.needs.EXPRESSION,)
-        return spec.needs.EXPRESSION, spec.Need(f"layers/{self.layer}", f"obsm/{self.layer}")
+        remedy = "Add the preprocessor that makes it, or change trends.layer."
+        layer = spec.Need(f"layers/{self.layer}", f"obsm/{self.layer}", remedy=remedy)
+        return spec.needs.EXPRESSION, layer
 
     def check(self, adata: AnnData) -> None:
         if not isinstance(self.genes, str):
