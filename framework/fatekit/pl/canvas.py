@@ -84,9 +84,19 @@ def plain(name: object, width: int = 44, lines: int = 1) -> str:
     return "\n".join(textwrap.wrap(text, width)).replace("$", r"\$")
 
 
+def labels_for(names: Iterable[object], width: int = 44, lines: int = 1) -> list[str]:
+    """Fit each name as `plain` does, unless that makes two alike: then all stay whole."""
+    texts = [str(name) for name in names]
+    labels = [plain(text, width, lines) for text in texts]
+    if len(set(labels)) == len(set(texts)):
+        return labels
+    longest = max(map(len, texts))
+    return [plain(text, longest if lines == 1 else width, longest) for text in texts]
+
+
 def inches_for(names: Iterable[object], width: int = 44) -> float:
     """Estimate the width of the longest name, in small print."""
-    return 0.062 * max((len(plain(name, width)) for name in names), default=0)
+    return 0.062 * max(map(len, labels_for(names, width)), default=0)
 
 
 def legend_width(names: Iterable[object]) -> float:
@@ -107,7 +117,7 @@ def legend(beside: Axes | FigureBase, colors: Mapping[str, str]) -> None:
     beside.legend(
         handles,
         # Without the space, a label that starts with _ would be dropped.
-        [f" {plain(name, _LEGEND_LETTERS)}" for name in colors],
+        [f" {label}" for label in labels_for(colors, _LEGEND_LETTERS)],
         ncols=max(1, math.ceil(len(handles) / LEGEND_ROWS)),
         fontsize=SMALL,
         frameon=False,
@@ -127,13 +137,13 @@ def colorbar(image: ScalarMappable, ax: Axes, label: str) -> None:
 
 def name_rows(ax: Axes, names: Sequence[object] | pd.Index, **style: Any) -> None:
     """Write the names down the y axis, the first at the top."""
-    ax.set_yticks(range(len(names)), [plain(name) for name in names], **style)
+    ax.set_yticks(range(len(names)), labels_for(names), **style)
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
 
 
 def name_columns(ax: Axes, names: Sequence[object] | pd.Index) -> None:
-    labels = [plain(name) for name in names]
+    labels = labels_for(names)
     ax.set_xticks(range(len(names)), labels, rotation=40, ha="right", rotation_mode="anchor")
 
 

@@ -21,6 +21,7 @@ from .canvas import (
     axes_for,
     heatmap,
     inches_for,
+    labels_for,
     legend,
     legend_width,
     name_columns,
@@ -57,7 +58,7 @@ def circular(result: Result, *, cluster_key: str | None = None, ax: Axes | None 
         scatter(ax := axes_for(ax, side, side), points, color=MUTED)
     ax.add_patch(Polygon(corners, fill=False, edgecolor=FAINT, zorder=0))
     mark(ax, corners, 70, list(colors_of(result, names).values()))
-    for name, corner, angle in zip(names, corners, angles, strict=True):
+    for name, corner, angle in zip(labels_for(names, 16, 3), corners, angles, strict=True):
         _name_corner(ax, name, corner, angle if len(names) > _MOST_UPRIGHT_NAMES else None)
     reach = 1.1 + 0.3 * min(inches_for(names), 1.2)
     ax.update_datalim([(-reach, -reach), (reach, reach)])
@@ -92,7 +93,7 @@ def _name_corner(ax: Axes, name: str, corner: Array, along: float | None) -> Non
     ax.text(
         1.07 * corner[0],
         1.07 * corner[1],
-        plain(name, 16, 3),
+        name,
         ha=across,
         va=up,
         rotation=rotation,

@@ -63,10 +63,12 @@ def _trees(whole: MultiResult, comparison: Comparison, names: list[str]) -> Iter
     alignment, other = comparison.alignment, comparison.inputs[1]
     assert whole.alignment is not None
     matches = {node: f"{node} ↔ {partner}" for node, partner in alignment.matches.items()}
+    weak = comparison.support[comparison.support < LEAST_SUPPORT]
+    flagged = (match + " (doubtful)" * (node in weak.index) for node, match in matches.items())
     yield Finding(
         f"{names[0]} and {names[1]} share {counted(len(matches), 'cluster')}: "
-        f"{listing(matches.values()) or 'none'}. "
-        f"The normalised distance is {alignment.normalized_distance:.2f}."
+        f"{listing(flagged) or 'none'}. The normalised distance is "
+        f"{alignment.normalized_distance:.2f}, where identical trees have 0."
     )
     for side, name in enumerate(names):
         if alone := [pair[side] for pair in alignment.pairs if pair[1 - side] is None]:
@@ -78,7 +80,7 @@ def _trees(whole: MultiResult, comparison: Comparison, names: list[str]) -> Iter
                 f"In {name}, some matched clusters have under {FEW_CELLS} cells, too few for "
                 f"reliable gene scores: {listing(small)}."
             )
-    if len(weak := comparison.support[comparison.support < LEAST_SUPPORT]):
+    if len(weak):
         doubtful = listing(f"{matches[str(node)]} ({share:.0%})" for node, share in weak.items())
         yield Caution(f"Some matches often change when the cells are resampled: {doubtful}.")
     yield Plot(
@@ -116,8 +118,9 @@ def _genes(whole: MultiResult, comparison: Comparison) -> Iterator[Block]:
     )
     yield Plot(
         "Aligned kinetics",
-        "In each row, the three genes that agree best, then the two that differ most. Levels "
-        f"also reflect sequencing depth.{_left_out(len(comparison.profiles))}",
+        "In each row, three genes that rise or fall most in both data sets, then the two whose "
+        "trends differ most. Levels also reflect sequencing depth."
+        + _left_out(len(comparison.profiles)),
         partial(
             pl.aligned_kinetics,
             whole,

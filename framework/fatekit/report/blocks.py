@@ -54,11 +54,12 @@ Block: TypeAlias = Finding | Caution | Text | Plot | Table
 
 
 def listing(names: Iterable[object], limit: int = 12) -> str:
-    """Join names as prose does: `a, b and c`."""
+    """Join names as prose does: `a, b and c`, with semicolons if a name has a comma."""
     words = [str(name) for name in names]
     if len(words) > limit:
         words[limit:] = [f"{len(words) - limit} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    comma = "; " if any(", " in word for word in words) else ", "
+    return " and ".join(filter(None, [comma.join(words[:-1]), *words[-1:]]))
 
 
 def counted(count: int, noun: str) -> str:

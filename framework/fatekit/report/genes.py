@@ -49,14 +49,11 @@ def trends(result: Result) -> Iterator[Block]:
     lineages = [name for name, curves in fitted.lineages.items() if curves.ok.any()]
     if result.fates is not None:
         lineages.sort(key=result.fates.mean().to_dict().__getitem__, reverse=True)
-    leading = result.leading_drivers(result.data.n_vars)
     for name in lineages[:MOST_CASCADES]:
-        with_trend = set(fitted.genes[fitted[name].ok])
-        own = [gene for gene in leading.get(name, ()) if gene in with_trend][:CASCADE_GENES]
         yield Plot(
             f"Cascade: {name}",
             "Genes in the order of their peaks, scaled from 0 to 1. Pale stretches have few cells.",
-            partial(pl.cascade, result, name, own or None),
+            partial(pl.cascade, result, name, cascade_genes(result, name) or None),
         )
         if fitted.clusters:
             yield Plot(
@@ -73,3 +70,17 @@ def trends(result: Result) -> Iterator[Block]:
             ],
             filters=("test", "lineage"),
         )
+
+
+def cascade_genes(result: Result, lineage: str) -> list[str]:
+    """Return the lineage's best drivers among the genes that have a trend.
+
+    Genes that were fitted as drivers of another fate are left out: scaled from 0 to 1, the little
+    that this lineage has of them would look like a wave of its own.
+    """
+    assert result.trends is not None
+    options = result.record.pipeline["trends"]
+    count = options["n_drivers"] if options["genes"] == "drivers" else result.data.n_vars
+    fitted = set(result.trends.genes[result.trends[lineage].ok])
+    leading = result.leading_drivers(count).get(lineage, [])
+    return [gene for gene in leading if gene in fitted][:CASCADE_GENES]

@@ -30,11 +30,16 @@ def uncertainty(result: Result) -> Iterator[Block]:
         f"A cell's widest {found.confidence_level:.0%} interval for a fate typically spans "
         f"{widest.median():.2f}, and over 0.5 in {(widest > 0.5).mean():.0%} of the cells."
     )
+    if found.states is not None:
+        support = found.states["support"][found.states["role"] == "terminal"]
+        shares = listing(f"{name} {share:.0%}" for name, share in support.items())
+        yield Finding(f"Support for the terminal states: {shares or 'none'}.")
     yield Text(
         f"Each of {found.n_draws:,} draws keeps half of the cells, and lets a neighbour stand in "
-        f"for each cell{' and its velocity' * found.drew_velocities}. The intervals take the "
-        "terminal states as given. They do not cover a wrong model, such as velocities that "
-        "point the wrong way throughout, or differences between replicates."
+        f"for each cell{' and its velocity' * found.drew_velocities}. The intervals say how "
+        "much the estimate could vary, and may miss the true fate. They take the terminal states "
+        "as given, and do not cover a wrong model, such as velocities that point the wrong way "
+        "throughout, or differences between replicates."
     )
     yield Plot(
         "Where fates are uncertain",
@@ -74,12 +79,16 @@ def uncertainty(result: Result) -> Iterator[Block]:
 def conditions(result: Result) -> Iterator[Block]:
     if (effects := result.comparison) is None:
         return
+    options = result.record.pipeline["compare"]
     for name in effects.conditions[1:]:
-        yield Finding(_verdict(effects, name))
-    clusters = result.record.pipeline["compare"].get("clusters")
+        verdicts = _on_fates(effects, name), _on_progress(effects, name), _on_genes(effects, name)
+        yield Finding(f"{options['condition_key']} = " + " ".join(filter(None, verdicts)))
+    clusters = options.get("clusters")
     yield Text(
         "States and fates were found in all conditions together. Each sample is one replicate, "
-        f"with the mean fates of its cells{f' in {listing(clusters)}' if clusters else ''}."
+        f"with the mean fates of its cells{f' in {listing(clusters)}' if clusters else ''}. "
+        "Similar cells get the same fates in every condition, so a shift says that cells lie "
+        "elsewhere, and tends to be smaller than the true one."
     )
     yield Plot(
         "Shift in each fate",
@@ -111,7 +120,7 @@ def conditions(result: Result) -> Iterator[Block]:
         )
 
 
-def _verdict(effects: ConditionEffects, name: str) -> str:
+def _on_fates(effects: ConditionEffects, name: str) -> str:
     reference, sizes = effects.conditions[0], effects.samples["condition"].value_counts()
     opening = f"{name} ({counted(sizes[name], 'sample')}) against {reference} ({sizes[reference]}):"
     fates = effects.fates[effects.fates["condition"] == name].dropna(subset="effect")
@@ -121,15 +130,33 @@ def _verdict(effects: ConditionEffects, name: str) -> str:
     if fates["qval"].isna().all():
         return f"{opening} the shifts in fate cannot be tested. The largest is for {largest}."
     if len(clear := fates[fates["qval"] < SIGNIFICANT]):
-        verdict = f"{opening} the probability of a fate shifts, for {_shifts(clear)}."
-    else:
-        verdict = f"{opening} no fate shifts significantly. The largest shift is for {largest}."
-    if effects.progress is not None:
-        progress = effects.progress.set_index("condition").loc[name]
-        if progress["qval"] < SIGNIFICANT:
-            pace = "further" if progress["effect"] > 0 else "less far"
-            verdict += f" Its cells are {pace} along (q = {progress['qval']:.2g})."
-    return verdict
+        return f"{opening} the probability of a fate shifts, for {_shifts(clear)}."
+    return f"{opening} no fate shifts significantly. The largest shift is for {largest}."
+
+
+def _on_progress(effects: ConditionEffects, name: str) -> str:
+    if (test := _tested(effects.progress, name)).empty:
+        return ""
+    effect, qval = test[["effect", "qval"]].to_numpy()[0]
+    if qval >= SIGNIFICANT:
+        return f"Progress does not differ significantly (q = {qval:.2g})."
+    return f"Its cells are {'further' if effect > 0 else 'less far'} along (q = {qval:.2g})."
+
+
+def _on_genes(effects: ConditionEffects, name: str) -> str:
+    if (tests := _tested(effects.genes, name)).empty:
+        return ""
+    clear = tests[tests["qval"] < SIGNIFICANT].sort_values("pval")["gene"].unique()
+    return (
+        f"Of {counted(tests['gene'].nunique(), 'gene')} tested, expression differs significantly "
+        f"for {listing(clear, 5) or 'none'}."
+    )
+
+
+def _tested(table: pd.DataFrame | None, name: str) -> pd.DataFrame:
+    if table is None:
+        return pd.DataFrame()
+    return table[(table["condition"] == name) & table["qval"].notna()]
 
 
 def _shifts(tests: pd.DataFrame) -> str:

@@ -32,7 +32,8 @@ def cells(result: Result) -> Iterator[Block]:
     if result.pseudotime is not None:
         yield Plot(
             "Pseudotime",
-            "How far along the process each cell is. Grey cells have no pseudotime.",
+            "How far along the process each cell is."
+            + " Grey cells have none." * bool(result.pseudotime[adata.obs_names].isna().any()),
             partial(pl.embedding, result, "pseudotime"),
         )
 

@@ -1,5 +1,6 @@
 import html
 
+import attrs
 import numpy as np
 import pytest
 
@@ -42,11 +43,27 @@ def test_the_report_states_the_shift_and_draws_every_plot(result, tmp_path, capl
     effect = result.comparison.fates.set_index("state")["effect"]["Alpha"]
     for words in (
         f"Alpha by {100 * effect:+.1f} percentage",
+        f"condition = {TREATED} (3 samples)",
         "widest 95% interval",
+        "Support for the terminal states: ",
         "Bell-McCaffrey",
     ):
         assert words in html.unescape(page)
     assert "The report lacks" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("qval", "on_progress", "named"),
+    [(0.5, "Progress does not differ", "none"), (0.01, "along", "")],
+)
+def test_the_summary_gives_the_tests_of_progress_and_genes(result, qval, on_progress, named):
+    effects = result.comparison
+    tests = effects.genes.assign(qval=1.0)
+    tests.loc[0, "qval"] = qval
+    effects = attrs.evolve(effects, progress=effects.progress.assign(qval=qval), genes=tests)
+    summary = texts(inference.conditions(attrs.evolve(result, comparison=effects)), Finding)
+    assert f"{on_progress} " in summary
+    assert summary.endswith(f"significantly for {named or tests['gene'][0]}.")
 
 
 def test_without_replicates_the_report_claims_no_test(result):

@@ -13,7 +13,7 @@ from matplotlib.text import Text
 import fatekit as fk
 from fatekit.colors import cluster_colors, state_colors
 from fatekit.pl import layout
-from fatekit.pl.canvas import plain
+from fatekit.pl.canvas import heatmap, plain
 from fatekit.pl.dynamics import cluster_flow
 from fatekit.pl.probabilities import circular_order
 from fatekit_spec import DataError, OptionError
@@ -59,6 +59,14 @@ def test_long_names_keep_both_ends():
     assert len(short) == 30
     assert short.startswith("Haemato")
     assert short.endswith("cells_2")
+
+
+def test_long_names_that_differ_in_the_middle_stay_apart():
+    names = [f"CD8-positive, alpha-beta memory {kind} precursor cell" for kind in ("T", "NK")]
+    with fk.pl.offscreen():
+        ax = heatmap(pd.DataFrame(np.eye(2), names, names), None, "")
+    for labels in (ax.get_xticklabels(), ax.get_yticklabels()):
+        assert [label.get_text() for label in labels] == names
 
 
 def test_the_heatmap_shows_the_mean_fates_of_the_analysed_cells(mapped):

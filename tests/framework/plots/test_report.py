@@ -6,11 +6,12 @@ import shutil
 
 import attrs
 import numpy as np
+import pandas as pd
 import pytest
 
 import fatekit as fk
-from fatekit.report import fates, methods, overview, page, write_report
-from fatekit.report.blocks import Caution, Plot
+from fatekit.report import alignment, fates, genes, methods, overview, page, write_report
+from fatekit.report.blocks import Caution, Plot, Table, listing
 from fatekit_spec import Chain
 from toys import y_shape
 
@@ -116,6 +117,28 @@ def test_a_fate_that_loses_its_own_cluster_is_cautioned_against(mapped):
     assert "cluster =1+1 are likelier" in cautions(fates.fates(attrs.evolve(mapped, fates=rolled)))
 
 
+def test_a_cascade_leaves_out_the_drivers_of_other_fates(mapped):
+    own = mapped.leading_drivers(10)
+    for name in own:
+        assert set(genes.cascade_genes(mapped, name)) == set(own[name])
+    named = [drivers[0] for drivers in own.values()]
+    asked = mapped.revise({"trends.genes": named, "trends.cluster": False})
+    assert set(genes.cascade_genes(asked, "=1+1")) == set(named)
+
+
+def test_the_summary_marks_a_doubtful_match(aligned):
+    (comparison,) = aligned.alignment.comparisons
+    support = comparison.support.where(comparison.support.index == "Progenitor", 1.0)
+    support["Progenitor"] = 0.5
+    finding = next(alignment._matches(aligned, attrs.evolve(comparison, support=support)))
+    assert re.findall(r"(\w+) \(doubtful\)", finding.text) == ["Progenitor"]
+
+
+def test_names_with_commas_are_listed_with_semicolons():
+    assert listing("abc") == "a, b and c"
+    assert listing(["T cell, naive", "B", "NK"]) == "T cell, naive; B and NK"
+
+
 def test_the_methods_name_what_ran_and_what_was_changed(mapped, aligned):
     assert "; weight = 0.8) and connectivity" in methods.paragraph(mapped.record)
     text = methods.paragraph(aligned.record)
@@ -175,6 +198,17 @@ def browser():
         yield playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS
         )
+
+
+@pytest.mark.needs("playwright")
+def test_long_headings_wrap_so_that_a_table_fits_a_laptop(browser, tmp_path):
+    rows = pd.DataFrame({f"pseudotime correlation {number}": [0.5] for number in range(7)})
+    sections = [page.Section("Scores", [Table("Scores", "", rows)])]
+    page.write_page(path := tmp_path / "page.html", "", sections)
+    tab = browser.new_page(viewport={"width": 1366, "height": 800}, offline=True)
+    tab.goto(path.as_uri())
+    assert tab.locator(".scroll").evaluate("frame => frame.scrollWidth <= frame.clientWidth")
+    tab.close()
 
 
 @pytest.mark.needs("playwright")
