@@ -149,6 +149,13 @@ def test_it_is_saved_and_read_back(simulated, tmp_path):
         assert (tmp_path / f"{name}.csv").is_file()
 
 
+@pytest.mark.parametrize(("level", "is_cautioned"), [(0.95, True), (0.9, False)])
+def test_too_few_draws_for_the_level_are_a_caution(y, y_pipeline, level, is_cautioned):
+    draws = {"n_draws": 19, "n_state_draws": 0, "confidence_level": level}
+    notes = y_pipeline.run(y).revise({"uncertainty": draws}).record.notes
+    assert any("covers only 90.0%" in note for note in notes) == is_cautioned
+
+
 def test_too_many_draws_are_refused(y, y_pipeline):
     with pytest.raises(spec.OptionError, match="GiB"):
         y_pipeline.set({"uncertainty.n_draws": 10**8}).run(y)

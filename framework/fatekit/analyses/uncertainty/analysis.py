@@ -65,6 +65,12 @@ class Uncertainty(spec.Method):
         assert found.states is not None
         assert found.fates is not None
         fates = self._room_for(found.fates)
+        if (reach := (self.n_draws - 1) / (self.n_draws + 1)) < self.confidence_level:
+            context.warn(
+                f"The range of {self.n_draws:,} draws covers only {reach:.1%}, so the "
+                f"intervals are too narrow for {self.confidence_level:.1%}. "
+                "Raise uncertainty.n_draws."
+            )
         sampler = Sampler(adata, found.chain, found.states)
         # The run itself has already given the cautions that matter.
         quiet = attrs.evolve(context, progress=lambda _: None, warn=lambda _: None)
