@@ -28,6 +28,8 @@ def tradeoff(board: pd.DataFrame) -> Axes:
         ax.text(seconds, wins, place, color="white", size=6.5, ha="center", va="center_baseline")
     ax.text(1.03, 1, "\n".join(names), size=canvas.SMALL, va="top", transform=ax.transAxes)
     ax.set(xscale="log", xlabel="seconds a run", ylabel="wins")
+    if len(timed):  # A narrow axis would make the noise of timing look like a difference.
+        ax.set_xlim(timed["seconds"].min() / 1.5, timed["seconds"].max() * 1.5)
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_formatter(NullFormatter())
@@ -39,7 +41,7 @@ def spread(scores: Scores) -> Figure:
     by_seed = scores.table.groupby(["pipeline", "seed"])[list(scores.metrics)].mean().loc[pipelines]
     rows = pipelines.get_indexer(by_seed.index.get_level_values("pipeline"))
     height = ROW_INCHES * len(pipelines) + 0.8
-    width = max(1.9, 6 / len(scores.metrics))
+    width = max(2.4, 7.2 / len(scores.metrics))
     figure, axes = canvas.panels(
         len(scores.metrics), width, height, 4, canvas.inches_for(pipelines)
     )

@@ -38,6 +38,11 @@ def _leaderboard(scores: Scores) -> Iterator[Block]:
             f" Within {100 * CLOSE:.0f} points of it: {listing(close, 6)}." if close else ""
         )
         yield Finding(f"First is {first}, with {best:.0%} of the comparisons won.{runners_up}")
+    if scores.metrics and scores.unscored:
+        yield Caution(
+            f"The ranking leaves out {listing(scores.unscored)}: no run has both the result and "
+            "the truth to score. For your own file, declare what you know in its [dataset] table."
+        )
     yield Text(scores.description)
     yield Table(
         "Pipelines, the best first",

@@ -34,6 +34,9 @@ class Scores:
     name: str = "suite"
     description: str = ""
 
+    unscored: tuple[str, ...] = ()
+    """The metrics that scored no run."""
+
     @classmethod
     def of(
         cls, jobs: Sequence[Job], endings: Sequence[Ending], name: str, description: str
@@ -50,7 +53,8 @@ class Scores:
             scores.reindex(columns=list(dict.fromkeys([*metrics, *COSTS]))),
             pd.DataFrame([_point_of(job) for job in jobs]),
         ]
-        return cls(pd.concat(parts, axis=1), metrics, name, description)
+        unscored = tuple(label for label in jobs[0].metrics if label not in metrics)
+        return cls(pd.concat(parts, axis=1), metrics, name, description, unscored)
 
     @property
     def columns(self) -> list[str]:

@@ -53,7 +53,8 @@ def bench(
         return
     loaded = Suite.load(suite, dict(map(parse_assignment, assignments)), data=data)
     if output is None:
-        raise click.UsageError(f"{loaded} is sound. To run it, name a folder with -o DIR.")
+        click.echo(f"{loaded} is sound. To run it, name a folder with -o DIR.")
+        return
     with Display(quiet=quiet) as display, display.step(f"{len(loaded.jobs())} runs") as progress:
         scores = loaded.run(
             output, workers=workers, scheduler=scheduler, report=not no_report, progress=progress

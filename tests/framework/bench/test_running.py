@@ -101,6 +101,12 @@ def test_the_quick_suite_from_the_command_line(tmp_path):
     assert 'alt="Wins on each data set"' in (tmp_path / "report.html").read_text("utf-8")
 
 
+def test_checking_a_sound_suite_is_no_error():
+    checked = CliRunner().invoke(commands, ["bench", "quick"])
+    assert checked.exit_code == 0
+    assert "16 runs) is sound" in checked.stdout
+
+
 def test_adding_methods_and_data_changes_no_other_row(tmp_path):
     def table(datasets, pipelines, folder, workers):
         document = {"dataset": datasets, "pipeline": pipelines, "metrics": ["fate_error"]}

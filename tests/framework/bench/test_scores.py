@@ -64,6 +64,7 @@ def test_the_report_is_whole_and_keeps_names_as_text(tmp_path):
     assert re.findall(r'<img alt="(.*?)"', page) == ["Accuracy against time", "Spread over seeds"]
     assert "First is &lt;b&gt;$x$, with 100%" in page
     assert "&lt;i&gt;no" in page
+    assert "The ranking leaves out atc:" in page
     assert set(pd.read_csv(tmp_path / "results.csv")["pipeline"]) == {"<b>$x$", "'=sum"}
 
 
