@@ -6,7 +6,6 @@ from timing import PEERS, WORK, Row, in_peer, seconds, simulated
 
 from fatekit.io import read_data
 
-
 WRITERS = {
     "h5ad": ("cells.h5ad", anndata.AnnData.write_h5ad),
     "loom with two layers": ("cells.loom", formats.write_loom),

@@ -1,11 +1,11 @@
-"""Summaries of expression within groups of cells."""
+"""Summaries within groups of cells."""
 
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
 
-from fatekit_spec import Array, Matrix
+from fatekit_spec import Array, Matrix, Sparse
 
 from .compiled import in_parallel, jit
 
@@ -85,3 +85,11 @@ def standardized(values: Array) -> Array:
     deviation = values.std(axis=0)
     is_constant = deviation <= 1e-9 * np.abs(values).max(axis=0)
     return per_unit(values - values.mean(axis=0), np.where(is_constant, 0, deviation))
+
+
+def summed_by_group(matrix: Sparse, groups: Array) -> Sparse:
+    """Add up the rows and the columns of each group."""
+    count = len(groups)
+    members = scipy.sparse.csr_matrix((np.ones(count, matrix.dtype), (groups, np.arange(count))))
+    to_groups = (matrix.data, groups.take(matrix.indices), matrix.indptr)
+    return members @ scipy.sparse.csr_matrix(to_groups, (count, members.shape[0]))

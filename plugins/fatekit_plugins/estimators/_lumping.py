@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse
 from scipy.sparse.csgraph import connected_components
 
+from fatekit.numerics.groups import summed_by_group
 from fatekit_spec import Array, Sparse
 
 # The most loosely attached groups sit each round out, which preserves rare populations.
@@ -24,7 +25,7 @@ def lump(matrix: Sparse, target: int) -> tuple[Array, Sparse]:
         merged = _merge(_strong_links(flow), np.bincount(groups), target)
         if merged.max() + 1 == flow.shape[0]:
             break
-        groups, flow = merged[groups], _summed(flow, merged)
+        groups, flow = merged[groups], summed_by_group(flow, merged)
     return groups, flow
 
 
@@ -60,16 +61,12 @@ def _merge(links: Sparse, sizes: Array, target: int) -> Array:
         merging = np.argsort(-best / sizes)[: min(count - target, int(_MERGING_SHARE * count))]
         pairs = (np.ones(len(merging)), (merging, partners[merging]))
         merged = connected_components(scipy.sparse.csr_matrix(pairs, (count, count)))[1]
-        groups, links, sizes = merged[groups], _summed(links, merged), np.bincount(merged, sizes)
+        groups, links, sizes = (
+            merged[groups],
+            summed_by_group(links, merged),
+            np.bincount(merged, sizes),
+        )
     return groups
-
-
-def _summed(matrix: Sparse, groups: Array) -> Sparse:
-    """Add up the rows and the columns of each group."""
-    count = len(groups)
-    members = scipy.sparse.csr_matrix((np.ones(count, matrix.dtype), (groups, np.arange(count))))
-    to_groups = (matrix.data, groups.take(matrix.indices), matrix.indptr)
-    return members @ scipy.sparse.csr_matrix(to_groups, (count, members.shape[0]))
 
 
 def _rows(matrix: Sparse) -> Array:

@@ -7,7 +7,7 @@ import fatekit_spec as spec
 import toys
 from fatekit.numerics.products import recur
 from fatekit_plugins.solvers import Petsc, Scipy
-from fatekit_plugins.solvers.scipy import linear
+from fatekit_plugins.solvers.scipy import inverse
 
 NEEDS_PETSC = pytest.mark.needs("petsc4py", "slepc4py", "mpi4py")
 ROTATION = 0.9 * np.eye(3) + 0.1 * np.roll(np.eye(3), 1, axis=1)
@@ -103,10 +103,24 @@ def test_gamblers_ruin(solver, n):
     np.testing.assert_allclose(solution, np.c_[1 - right, right], atol=1e-8, rtol=0)
 
 
-def test_iteration_carries_on_where_factors_would_be_too_large(monkeypatch):
-    monkeypatch.setattr(linear, "shifted_inverse", lambda *_: None)
-    solution = Scipy().solve(*ruin(600), fk.context())
-    np.testing.assert_allclose(solution[:, 1], np.linspace(0, 1, 600)[1:-1], atol=1e-8)
+@pytest.mark.parametrize("affordable", [1e6, 1e3], ids=["two levels", "more levels"])
+def test_a_long_strip_too_wide_to_factorise_takes_few_sweeps(affordable, monkeypatch):
+    """The walk is independent along and across the strip, so the line's closed forms hold."""
+    monkeypatch.setattr(inverse, "_FREE_OPERATIONS", affordable)
+    monkeypatch.setattr(inverse, "_OPERATIONS_AN_ENTRY", 0)
+    length, across = 1500, np.full((8, 8), 1 / 8)
+    lazy = (toys.line(length).matrix + sp.identity(length)) / 2
+    # Polynomials alone would need over 10,000 sweeps.
+    solver, strip = Scipy(max_sweeps=2000), sp.kron(lazy, across, "csr")
+    expected = (1 + np.r_[1, np.cos(np.pi * np.arange(4) / (length - 1))]) / 2
+    found = checked_schur(solver, strip, 5)
+    np.testing.assert_allclose(found.eigenvalues, expected, atol=1e-10, rtol=0)
+    into_last = strip[8:-8, -8:].toarray().sum(axis=1, keepdims=True)
+    solution = solver.solve(strip[8:-8, 8:-8], into_last, fk.context())
+    np.testing.assert_allclose(solution[::8, 0], np.linspace(0, 1, length)[1:-1], atol=1e-8)
+
+
+def test_a_linear_system_that_runs_out_of_sweeps_is_refused():
     with pytest.raises(spec.DataError, match="could not be solved accurately"):
         Scipy(max_sweeps=10).solve(*ruin(600), fk.context())
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @attrs.frozen
 class Scipy(ReorderingSolver):
-    """Block iterations on NumPy, SciPy and numba, with sparse factors for long, thin chains."""
+    """Block iterations on NumPy, SciPy and numba, with a shortcut for long, thin chains."""
 
     name = "scipy"
 

@@ -10,13 +10,13 @@ from collections.abc import Callable
 import numpy as np
 import scipy.linalg
 
-from fatekit.numerics.products import whole_lanes
+from fatekit.numerics.products import recur, whole_lanes
 from fatekit_spec import Array, Schur, Sparse
 
 from ..accuracy import AIMED_RESIDUAL, WORST_RESIDUAL, too_few_converged
 from ..projection import Projection, Which, project
 from .chebyshev import Filter
-from .direct import PATIENCE, shifted_inverse
+from .inverse import SWEEPS_PER_INVERSE, Operator, iterate, rough_inverses
 
 _WIDENINGS = 2
 _MOST_IDLE_ROUNDS = 6
@@ -24,7 +24,9 @@ _MOST_IDLE_ROUNDS = 6
 _LAST_RESORT_SIZE = 1500
 # An inverse favours what is near 1, which is what leads only if the wanted eigenvalues are too.
 _NEAR_ONE = 0.01
-_SWEEPS_PER_INVERSE = 20
+# Polynomials get this many sweeps, but none once the whole block proves to be this near to 1.
+_PATIENCE, _CROWDED = 400, 0.003
+_INNER_STEPS, _INNER_REDUCTION = 10, 0.1
 
 
 def partial_schur(matrix: Sparse, count: int, which: Which, max_sweeps: int) -> Schur:
@@ -54,8 +56,9 @@ class _Iteration:
         self.matrix, self.count, self.which = matrix, count, which
         self.filter = Filter(matrix, which)
         self.sweeps = 0
-        self.inverse: Callable[[Array], Array] | None = None
-        self.may_invert = which == "real"
+        self.inverses: Callable[[float], Operator] | None = None
+        self.inverse: Operator | None = None
+        self.shift = np.inf
 
     def run(self, block: Array, max_sweeps: int, *, may_stall: bool) -> Projection:
         """Iterate until converged, out of sweeps, or several rounds have not gained a digit."""
@@ -73,14 +76,30 @@ class _Iteration:
 
     def _improve(self, found: Projection) -> Array:
         gap = abs(1 - found.last_rank)
-        if self.may_invert and self.sweeps > PATIENCE and gap < _NEAR_ONE:
-            self.inverse = shifted_inverse(self.matrix, 1 + 1e-3 * gap + 1e-12)
-            self.may_invert = False
-        if self.inverse:
-            self.sweeps += _SWEEPS_PER_INVERSE
-            return self.inverse(found.whole.vectors)
+        is_slow = self.sweeps > _PATIENCE or found.ranks.min() > 1 - _CROWDED
+        if self.inverse or (is_slow and self.which == "real" and gap < _NEAR_ONE):
+            self.sweeps += SWEEPS_PER_INVERSE
+            return self._inverted(found.whole, gap)
         block = self.filter.apply(found)
         self.sweeps += self.filter.degree
+        return block
+
+    def _inverted(self, basis: Schur, gap: float) -> Array:
+        """Return a block that spans the inverse times `basis`.
+
+        Only a correction is solved for, so its relative error need not be small.
+        """
+        # Any nearer to 1, and the system would be too close to singular for a rough inverse.
+        if 1 + gap < self.shift and self.shift > 1 + 1e-11:
+            self.shift = 1 + gap / 3 + 1e-12
+            self.inverses = self.inverses or rough_inverses(self.matrix)
+            self.inverse = self.inverses(self.shift)
+        residuals = recur(self.matrix, basis.vectors, basis.vectors @ basis.form, kept=-1)
+        sizes = np.linalg.norm(residuals, axis=0) + np.finfo(float).tiny
+        correction = iterate(
+            self.matrix, self.shift, self.inverse, _INNER_STEPS, residuals / sizes, _INNER_REDUCTION
+        )
+        block: Array = basis.vectors + correction * sizes
         return block
 
     def _project(self, block: Array) -> Projection:
