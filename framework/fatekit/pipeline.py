@@ -60,6 +60,8 @@ class Pipeline:
         registry: Registry | None = None,
     ) -> Self:
         """Read a preset by name, a TOML file, or the `run.json` of an earlier run."""
+        if isinstance(source, Mapping):
+            raise OptionError("Pipeline.load takes a name or a path. Use Pipeline.from_dict.")
         path = files.find_file(source)
         if path.suffix == ".json":
             from .running.record import Record

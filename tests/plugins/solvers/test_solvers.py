@@ -103,7 +103,7 @@ def test_gamblers_ruin(solver, n):
     np.testing.assert_allclose(solution, np.c_[1 - right, right], atol=1e-8, rtol=0)
 
 
-@pytest.mark.parametrize("affordable", [1e6, 1e3], ids=["two levels", "more levels"])
+@pytest.mark.parametrize("affordable", [1e6, 100], ids=["two levels", "more levels"])
 def test_a_long_strip_too_wide_to_factorise_takes_few_sweeps(affordable, monkeypatch):
     """The walk is independent along and across the strip, so the line's closed forms hold."""
     monkeypatch.setattr(inverse, "_FREE_OPERATIONS", affordable)
@@ -114,7 +114,8 @@ def test_a_long_strip_too_wide_to_factorise_takes_few_sweeps(affordable, monkeyp
     solver, strip = Scipy(max_sweeps=2000), sp.kron(lazy, across, "csr")
     expected = (1 + np.r_[1, np.cos(np.pi * np.arange(4) / (length - 1))]) / 2
     found = checked_schur(solver, strip, 5)
-    np.testing.assert_allclose(found.eigenvalues, expected, atol=1e-10, rtol=0)
+    # The accepted residual of 1e-8, times the eigenvalues' condition: the root of the length.
+    np.testing.assert_allclose(found.eigenvalues, expected, atol=4e-7, rtol=0)
     into_last = strip[8:-8, -8:].toarray().sum(axis=1, keepdims=True)
     solution = solver.solve(strip[8:-8, 8:-8], into_last, fk.context())
     np.testing.assert_allclose(solution[::8, 0], np.linspace(0, 1, length)[1:-1], atol=1e-8)
