@@ -7,7 +7,7 @@ times longer to compile, and its threads fight those of BLAS.
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from itertools import pairwise
 from typing import Any, ParamSpec, TypeVar, cast
@@ -48,6 +48,12 @@ def limit_threads(count: int) -> Iterator[None]:
             yield
     finally:
         _thread_limits.pop()
+
+
+def quiet_blas() -> AbstractContextManager[object]:
+    """Hold BLAS to one thread. Between small products its others spin on the cores of our loops."""
+    limits: AbstractContextManager[object] = threadpool_limits(1, "blas")
+    return limits
 
 
 @cache

@@ -8,7 +8,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from fatekit_spec import Array, Matrix
 
-from .compiled import limit_threads
+from .compiled import quiet_blas
 from .expression import by_rows, dense_columns
 
 _WIDEST_COVARIANCE = 4000
@@ -43,7 +43,7 @@ def principal_components(matrix: Matrix, count: int, columns: Array | None = Non
         for block in centred_blocks():
             scatter += block.T @ block
         leading = (len(columns) - count, len(columns) - 1)
-        with limit_threads(1):  # threads gain little here, and stall on a busy machine
+        with quiet_blas():
             axes = scipy.linalg.eigh(scatter, subset_by_index=leading)[1]
     else:
         axes = _axes_by_lanczos(matrix[:, columns].astype(np.float64), mean, count)

@@ -12,7 +12,7 @@ import scipy.linalg
 import scipy.sparse
 from scipy.sparse.csgraph import connected_components
 
-from fatekit.numerics.compiled import limit_threads
+from fatekit.numerics.compiled import quiet_blas
 from fatekit_spec import Array, Sparse
 
 # A dead end must hold a walk this many times longer than the runners-up do.
@@ -29,7 +29,7 @@ class Landscape:
         self._volumes = self._links @ np.ones(flow.shape[0])
         self._laplacian = scipy.sparse.diags(self._volumes) - self._links
         # The constant fixes the level that a Laplacian leaves free.
-        with limit_threads(1):
+        with quiet_blas():
             self._green = scipy.linalg.inv(self._laplacian.toarray() + 1 / flow.shape[0])
 
         gain = (flow.T - flow) @ np.ones(flow.shape[0])

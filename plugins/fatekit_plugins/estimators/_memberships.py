@@ -7,7 +7,7 @@ minimum of 0. With a soft minimum there, crispness is smooth and L-BFGS climbs i
 import numpy as np
 from scipy.optimize import minimize
 
-from fatekit.numerics.compiled import limit_threads
+from fatekit.numerics.compiled import quiet_blas
 from fatekit_spec import Array
 
 # How soft the minimum is in each round, in standard deviations of a membership.
@@ -53,7 +53,7 @@ def crispest_memberships(basis: Array, vertices: Array) -> Array:
     n_lowest = min(_LOWEST_CELLS, len(points) - 1)
     # A few states converge fully, so rounding errors leave no trace. Many gain little for long.
     steps = 400 if len(vertices) < 10 else 60
-    with limit_threads(1):
+    with quiet_blas():
         for softness in _SOFTNESS:
             lowest = np.argpartition(slopes.T @ points.T, n_lowest)[:, :n_lowest]
             active = np.union1d(active, lowest)

@@ -11,9 +11,8 @@ import numpy as np
 import scipy.sparse
 from scipy.spatial import KDTree
 from scipy.special import logsumexp
-from threadpoolctl import threadpool_limits
 
-from fatekit.numerics.compiled import in_parallel
+from fatekit.numerics.compiled import in_parallel, quiet_blas
 from fatekit_spec import Array, Sparse
 
 TOLERANCE = 1e-4
@@ -53,7 +52,7 @@ def transport(source: Cloud, target: Cloud, epsilon: float, count: int) -> tuple
     A row sums to the share of the point's mass that is transported, up to 1.
     """
     coupling = _Coupling(source, target, epsilon)
-    with threadpool_limits(1):  # the threads share out the rows already
+    with quiet_blas():
         potential, converged = coupling.solve()
         sent = scipy.sparse.diags(coupling.shares_sent(potential))
         return sent @ coupling.transitions(potential, count), converged

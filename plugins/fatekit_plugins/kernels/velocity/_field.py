@@ -5,10 +5,9 @@ from typing import Self
 
 import attrs
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 import fatekit_spec as spec
-from fatekit.numerics.compiled import in_parallel
+from fatekit.numerics.compiled import in_parallel, quiet_blas
 from fatekit.numerics.ordering import locality_order
 from fatekit_spec import Array, Sparse
 
@@ -105,7 +104,7 @@ class Field:
                 steps = self.positions[neighbors] - self.positions[cell]
                 weights[edges] = sampler.mean_softmax(steps, mean, variance, scale)
 
-        with threadpool_limits(1):
+        with quiet_blas():
             _in_blocks(sample, self.order)
         return weights
 

@@ -10,9 +10,8 @@ from functools import partial
 import numpy as np
 import scipy.sparse
 from scipy.sparse.linalg import LinearOperator, bicgstab, splu
-from threadpoolctl import threadpool_limits
 
-from fatekit.numerics.compiled import jit
+from fatekit.numerics.compiled import jit, quiet_blas
 from fatekit.numerics.groups import summed_by_group
 from fatekit.numerics.ordering import locality_order, reordered
 from fatekit.numerics.products import recur
@@ -45,8 +44,7 @@ def iterate(
     system = flat(lambda block: recur(matrix, block, np.zeros_like(rhs), -1, own=shift))
     # SciPy's tests for breakdown are absolute, so a small residual is scaled up.
     scale = np.linalg.norm(rhs) or 1
-    # BLAS threads gain nothing on dot products, and spin on the cores that the sweeps need.
-    with np.errstate(all="ignore"), threadpool_limits(1, "blas"):
+    with np.errstate(all="ignore"), quiet_blas():
         solution: Array = bicgstab(
             system, rhs.ravel() / scale, rtol=reduction, maxiter=steps, M=rough and flat(rough)
         )[0]

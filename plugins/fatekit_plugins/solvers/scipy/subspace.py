@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy.linalg
 
+from fatekit.numerics.compiled import quiet_blas
 from fatekit.numerics.products import recur, whole_lanes
 from fatekit_spec import Array, Schur, Sparse
 
@@ -40,7 +41,8 @@ def partial_schur(matrix: Sparse, count: int, which: Which, max_sweeps: int) -> 
         if size <= 3 * width:
             return project(matrix, np.eye(size), count, which).leading
         block = np.hstack([block, rng.random((size, width - block.shape[1])) - 0.5])
-        found = iteration.run(block, max_sweeps, may_stall=widenings_left > 0)
+        with quiet_blas():
+            found = iteration.run(block, max_sweeps, may_stall=widenings_left > 0)
         if found.residuals.max() <= WORST_RESIDUAL:
             return found.leading
         block, width = found.whole.vectors, 2 * width
