@@ -87,7 +87,9 @@ def whole_process(scratch):
         ]
         return process(FATEKIT, *command, "--quiet", *options, env=env)[0]
 
-    peer = min(in_peer(CELLRANK, pancreas, "--states", 12)["process_seconds"] for _ in range(2))
+    peer = min(
+        in_peer(CELLRANK, pancreas, "--states", 12, attempt=n)["process_seconds"] for n in (0, 1)
+    )
     yield Row(
         "Pancreas from raw counts, the very first run", run("--no-report", attempt=0), peer, 1
     )

@@ -43,6 +43,8 @@ def compare():
 
     path = simulated(100_000, prepare=True)
     large = chain_of(path)
-    peer = in_peer(YARDSTICK / "time_cellrank.py", path, "--states", 7)["macrostates"]
+    peer = in_peer(YARDSTICK / "time_cellrank.py", path, "--states", 7, "--time-key", "none")[
+        "macrostates"
+    ]
     yield Row("7 macrostates, 100k cells", macrostate_seconds(large, 7), peer, 20)
     yield Row("Default macrostates, 100k cells", macrostate_seconds(large, None))

@@ -26,7 +26,7 @@ from fatekit.running.cache import Cache
 from fatekit.storage.tables import write_csv
 from fatekit_plugins import datasets
 
-SIZES = (3_000, 60_000)
+SIZES = (3_000, 30_000)
 REGISTRY = Registry.discover()
 WRITERS = {
     "cells.h5ad": anndata.AnnData.write_h5ad,

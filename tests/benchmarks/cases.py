@@ -62,7 +62,7 @@ CASES = [
         "trends",
     ),
     changed("trend_fitter pygam", {"trend_fitter.use": "pygam"}, "trends"),
-    changed("uncertainty uncertainty", {"uncertainty": True}),
+    changed("uncertainty uncertainty, 40 draws", {"uncertainty.n_draws": 40}),
     changed("compare compare", COMPARE),
     Case("trajectory_builder mst", "align", ROOT),
     Case("trajectory_builder paga", "align", ROOT | {"trajectory_builder.use": "paga"}),

@@ -13,7 +13,7 @@ from fatekit.pipeline import Pipeline
 from fatekit.registry import Registry
 
 HINTS = "$clusters", "$initial", "$terminal", "$tree", "$root_cell"
-CLUSTERS, INITIAL, TERMINAL, TREE, ROOT_CELL = HINTS
+CLUSTERS, INITIAL, TERMINAL, TREE, _ = HINTS
 
 INPUT_KEY = "input"
 """The obs column that tells pooled inputs apart."""

@@ -72,7 +72,7 @@ def rough_inverses(matrix: Sparse) -> Callable[[float], Operator]:
         coarse = coarse_inverses(shift)
 
         def apply(block: Array) -> Array:
-            solution = coarse(means @ block)[groups]
+            solution: Array = coarse(means @ block)[groups]
             for _ in range(_SMOOTHING_SWEEPS):
                 solution = recur(matrix, solution, block.copy(), 1 / shift, kept=1 / shift)
             return solution
