@@ -30,9 +30,9 @@ _UNCLAIMED_SHARE = 0.9
 
 
 def iterate(
-    matrix: Sparse, shift: float, rough: Operator | None, steps: int, rhs: Array, reduction: float
+    matrix: Sparse, shift: float, rough: Operator, steps: int, rhs: Array, reduction: float
 ) -> Array:
-    """Solve `(shift I - matrix) X = rhs` by BiCGSTAB, helped by a `rough` inverse if given.
+    """Solve `(shift I - matrix) X = rhs` by BiCGSTAB, helped by a `rough` inverse.
 
     The columns are taken as one long vector, so that they share every sweep.
     """
@@ -46,7 +46,7 @@ def iterate(
     scale = np.linalg.norm(rhs) or 1
     with np.errstate(all="ignore"), quiet_blas():
         solution: Array = bicgstab(
-            system, rhs.ravel() / scale, rtol=reduction, maxiter=steps, M=rough and flat(rough)
+            system, rhs.ravel() / scale, rtol=reduction, maxiter=steps, M=flat(rough)
         )[0]
     solution *= scale
     return np.nan_to_num(solution, copy=False, posinf=0, neginf=0).reshape(rhs.shape)

@@ -96,6 +96,7 @@ class _Iteration:
             self.shift = 1 + gap / 3 + 1e-12
             self.inverses = self.inverses or rough_inverses(self.matrix)
             self.inverse = self.inverses(self.shift)
+        assert self.inverse
         residuals = recur(self.matrix, basis.vectors, basis.vectors @ basis.form, kept=-1)
         sizes = np.linalg.norm(residuals, axis=0) + np.finfo(float).tiny
         correction = iterate(
