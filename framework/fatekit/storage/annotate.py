@@ -97,8 +97,10 @@ def _spread(slot: str, value: Any, result: Result, kept: Array) -> Any:
     group, cells = slot.partition("/")[0], result.source.cells
     if len(kept) == len(cells) or group not in ("obs", "obsm", "obsp", "layers"):
         return value
-    if isinstance(value, pd.Series | pd.DataFrame):
-        return value.convert_dtypes(convert_floating=False, convert_string=False).reindex(cells)
+    if isinstance(value, pd.Series):
+        return _nullable(value).reindex(cells)
+    if isinstance(value, pd.DataFrame):
+        return value.apply(_nullable).reindex(cells)
     if not scipy.sparse.issparse(value):
         full = np.full((len(cells), *value.shape[1:]), np.nan, np.result_type(value, np.float32))
         full[kept] = value
@@ -110,6 +112,10 @@ def _spread(slot: str, value: Any, result: Result, kept: Array) -> Any:
     if result.chain and value is result.chain.matrix:  # filtered cells stay where they are
         matrix = matrix + scipy.sparse.diags(1 - place @ np.ones(len(kept)))
     return matrix.tocsr()
+
+
+def _nullable(column: pd.Series) -> pd.Series:
+    return column.convert_dtypes() if column.dtype.kind in "biu" else column
 
 
 def _entry(result: Result, kept: Array, slots: list[str], extras: dict[str, Any]) -> dict[str, Any]:

@@ -16,8 +16,8 @@ def toy_data(seed: int = 0) -> AnnData:
     """Return a stem `P` that forks into `A` and `B`.
 
     It has log-normalised X; counts, spliced and unspliced counts, moments and velocities in
-    layers; `clusters`, `pseudotime` and `day` in obs; principal components and a graph; a chain in
-    `obsp["T_fwd"]`; and the parents of the clusters in `uns["tree"]`.
+    layers; `clusters`, `pseudotime`, `day` and `batch` in obs; principal components and a graph; a
+    chain in `obsp["T_fwd"]`; and the parents of the clusters in `uns["tree"]`.
     """
     rng = np.random.default_rng(seed)
     time = rng.permutation(np.linspace(0, 1, CELLS))
@@ -39,6 +39,7 @@ def toy_data(seed: int = 0) -> AnnData:
                 "clusters": pd.Categorical(clusters),
                 keys.PSEUDOTIME: time,
                 "day": (3 * time).round(),
+                "batch": pd.Categorical(np.resize(["first", "second"], CELLS)),
             },
             index=[f"cell{number:03}" for number in range(CELLS)],
         ),
