@@ -15,6 +15,7 @@ class Case(NamedTuple):
 
 ROOT = {"trajectory_builder.root": "Progenitor"}
 TIMED_ROOT = {"pseudotime.root": "Progenitor"}
+INTEGRATED = "normalize", "harmonypy", "neighbors", "velocity"
 COMPARE = {"compare.condition_key": "condition", "compare.sample_key": "sample"}
 
 
@@ -28,7 +29,7 @@ CASES = [
     changed("preprocessor leiden", {"cluster_key": None}),
     changed("preprocessor umap", {"preprocessor.umap": True}),
     changed("preprocessor magic", {"preprocessor.magic": True}),
-    changed("preprocessor harmonypy", {"preprocessor.harmonypy": True}),
+    changed("preprocessor harmonypy", {"preprocessor": [{"use": name} for name in INTEGRATED]}),
     changed(
         "preprocessor scvelo, stochastic",
         {"preprocessor.scvelo": True, "preprocessor.scvelo.model": "stochastic"},
