@@ -155,10 +155,10 @@ def survey(cells, seed, *, command=True):
 def compare(sizes=SIZES):
     logging.getLogger("fatekit").setLevel(logging.ERROR)
     list(survey(1200, seed=0, command=False))  # loads every library and compiles every loop
-    for seed, cells in enumerate(sizes, 20):
-        timed = dict(survey(cells, seed))
+    for cells in sizes:
+        timed = dict(survey(cells, seed=cells))
         reading = timed["read cells.h5ad"]
         for label, own in sorted(timed.items(), key=lambda item: -item[1]):
-            yield Row(f"{cells:,} cells: {label} ({own / reading:.2g} readings)", own)
+            yield Row(f"{cells:,} cells: {label} ({own / reading:,.1f} readings)", own)
     with tempfile.TemporaryDirectory() as folder:
         yield Row("`fatekit bench quick`", process(FATEKIT, "bench", "quick", "-o", folder)[0])

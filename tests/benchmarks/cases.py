@@ -46,7 +46,7 @@ CASES = [
     ),
     Case("estimator gpcca"),
     changed("estimator cflare", {"estimator.use": "cflare"}),
-    changed("estimator pygpcca", {"estimator.use": "pygpcca"}),
+    changed("estimator pygpcca", {"estimator.use": "pygpcca", "estimator.method": "krylov"}),
     changed("solver scipy", {}, "estimator", "fates"),
     changed("solver petsc", {"solver.use": "petsc"}, "estimator", "fates"),
     Case("pseudotime dpt"),
