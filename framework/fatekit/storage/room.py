@@ -12,8 +12,8 @@ import scipy.sparse
 from anndata import AnnData
 
 from fatekit_spec import DataError
+from fatekit_spec.needs import GROUPS
 
-_PARTS = ("X", "obs", "var", "obsm", "varm", "obsp", "varp", "layers", "uns")
 _HEADER = 4096  # more than HDF5 spends on describing one entry
 
 
@@ -21,17 +21,17 @@ def size_on_disk(part: Any) -> int:
     """Return a little more than the bytes that an AnnData, or a part of one, takes in an h5ad."""
     if isinstance(part, AnnData):
         raw = [part.raw.X, part.raw.var, part.raw.varm] if part.raw else []
-        return sum(map(size_on_disk, [*(getattr(part, name) for name in _PARTS), *raw]))
+        return sum(map(size_on_disk, [part.X, *(getattr(part, name) for name in GROUPS), *raw]))
     if isinstance(part, Mapping):
         return _HEADER + sum(map(size_on_disk, part.values()))
     if isinstance(part, pd.DataFrame):
         return _HEADER * (1 + part.shape[1]) + int(part.memory_usage(deep=True).sum())
     if scipy.sparse.issparse(part):
         return sum(map(size_on_disk, (part.data, part.indices, part.indptr)))
-    values = np.asarray(part, object if isinstance(part, list | str) else None)
-    if values.dtype.kind in "OU":
-        return _HEADER + sum(map(sys.getsizeof, values.flat))
-    return _HEADER + values.nbytes
+    is_text = hasattr(part, "dtype") and part.dtype.kind in "OU"
+    if hasattr(part, "nbytes") and not is_text:  # ragged arrays too, which NumPy cannot hold
+        return _HEADER + int(part.nbytes)
+    return _HEADER + sum(map(sys.getsizeof, np.asarray(part, object).flat))
 
 
 def require_disk(path: Path, size: int) -> None:
